@@ -1,0 +1,1 @@
+//! Naive references that share no code with `thumbnet`.

@@ -1,0 +1,1 @@
+//! Regression, clustering and model selection.

@@ -1,0 +1,7 @@
+//! Inner loops: a portable version of each, and one for each core that can do better.
+
+#![allow(unsafe_code)]
+
+pub mod conv;
+pub mod float;
+pub mod vector;

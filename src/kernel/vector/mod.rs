@@ -1,0 +1,1 @@
+//! int8 pooling and element-wise inner loops.

@@ -1,0 +1,1 @@
+//! Learning on top of a frozen int8 model.

@@ -1,0 +1,1 @@
+//! The steps that compiled models are made of.

@@ -1,0 +1,1 @@
+//! Graphs to programs: lower, plan memory, then run or emit.

@@ -1,0 +1,1 @@
+//! Readers of `.tflite` and ONNX files.

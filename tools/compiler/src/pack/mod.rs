@@ -1,0 +1,1 @@
+//! Picks a kernel for each int8 convolution and packs its weights for it.

@@ -1,0 +1,1 @@
+//! Builds, emulates and measures thumbnet firmware.

@@ -1,0 +1,1 @@
+//! The serial protocol and flash checkpoints of thumbnet boards.

@@ -1,0 +1,1 @@
+//! Trains thumbnet networks on the host.
