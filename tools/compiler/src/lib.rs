@@ -1,10 +1,18 @@
 //! Compiles TFLite, ONNX and thumbnet models into firmware code.
+//!
+//! A firmware's `build.rs` calls [`Model::open`], then `emit`. In between, a model is a
+//! [`Graph`](graph::Graph), whichever file it came from.
 
+mod atomic;
 pub mod compile;
+mod error;
+mod file;
 pub mod graph;
-pub mod import;
+mod import;
 mod model;
 pub mod pack;
 pub mod quantize;
 
-pub use model::{About, Model, Scaling, Task};
+pub use atomic::write_atomically;
+pub use error::{Error, Refusal, Result};
+pub use model::{About, Format, Model, Scaling, Task};

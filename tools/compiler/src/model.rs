@@ -1,6 +1,17 @@
 //! A graph together with what its inputs and outputs mean.
 
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+
+use crate::error::{ensure, invalid};
 use crate::graph::Graph;
+use crate::{Result, file, import, write_atomically};
+
+/// The largest model file, or ONNX side file, that is read.
+const MAX_FILE_BYTES: u64 = 256 << 20;
 
 /// A model, whichever file it came from.
 #[derive(Clone, Debug, PartialEq)]
@@ -11,8 +22,8 @@ pub struct Model {
     pub about: About,
 }
 
-/// What a model's inputs and outputs mean. An imported model has the default.
-#[derive(Clone, Debug, Default, PartialEq)]
+/// What a model's inputs and outputs mean. An imported model says little.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct About {
     /// How to read the first output.
     pub task: Task,
@@ -24,10 +35,15 @@ pub struct About {
     pub scaling: Option<Scaling>,
     /// The text that `thumbnet train` built it from, such as a list of layers.
     pub architecture: Option<String>,
+    /// Whether an input of three or more axes has its channels on the second, as in ONNX.
+    pub channels_first: bool,
+    /// Whether it was trained on light shapes on a dark ground.
+    pub dark_background: bool,
 }
 
 /// How to read a model's first output.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Task {
     /// The file does not say.
     #[default]
@@ -46,10 +62,129 @@ pub enum Task {
 }
 
 /// Standardisation: value `i` becomes `(value - offset[i % n]) * gain[i % n]`.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Scaling {
     /// One for each channel.
     pub offset: Vec<f32>,
     /// One for each channel.
     pub gain: Vec<f32>,
+}
+
+/// The kinds of model file.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Format {
+    /// thumbnet's own.
+    Safetensors,
+    /// TensorFlow Lite, also called LiteRT.
+    Tflite,
+    /// ONNX.
+    Onnx,
+}
+
+impl Format {
+    /// The format by the file's first bytes or, failing that, by its extension.
+    fn detect(path: &Path, bytes: &[u8]) -> Result<Self> {
+        let extension = path.extension().unwrap_or_default().to_ascii_lowercase();
+        match (bytes, extension.to_str().unwrap_or_default()) {
+            ([], _) => Err(invalid!("the file is empty")),
+            ([_, _, _, _, b'T', b'F', b'L', b'3', ..], _) => Ok(Self::Tflite),
+            ([_, _, _, _, 0, 0, 0, 0, b'{', ..], _) => Ok(Self::Safetensors),
+            ([b'P', b'K', 3, 4, ..] | [0x89, b'H', b'D', b'F', ..], _) => Err(invalid!(
+                "this is an archive or a Keras or PyTorch checkpoint; export the model as .tflite \
+                 or .onnx"
+            )),
+            _ if bytes.starts_with(b"version https://git-lfs") => {
+                Err(invalid!("this is a Git LFS pointer; fetch the model with `git lfs pull`"))
+            }
+            (_, "safetensors") => Ok(Self::Safetensors),
+            (_, "tflite") => Ok(Self::Tflite),
+            // ONNX has no signature, but exporters write the `ir_version` field first.
+            (_, "onnx") | ([8, ..], _) => Ok(Self::Onnx),
+            _ => Err(invalid!("this is not a .safetensors, .tflite or .onnx model")),
+        }
+    }
+}
+
+impl Model {
+    /// Reads and validates a `.safetensors`, `.tflite` or `.onnx` file.
+    ///
+    /// In a build script, this also tells Cargo to run the script again when the file changes.
+    pub fn open(path: impl AsRef<Path>) -> Result<Self> {
+        let path = path.as_ref();
+        let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty());
+        let open = || {
+            let bytes = read_file(path)?;
+            Self::read(&bytes, Format::detect(path, &bytes)?, folder.or(Some(Path::new("."))))
+        };
+        open().map_err(|error| error.in_file(path))
+    }
+
+    /// Reads and validates a model that is in memory, and has no side file.
+    pub fn from_bytes(bytes: &[u8], format: Format) -> Result<Self> {
+        Self::read(bytes, format, None)
+    }
+
+    fn read(bytes: &[u8], format: Format, folder: Option<&Path>) -> Result<Self> {
+        let model = match format {
+            Format::Safetensors => file::read(bytes)?,
+            Format::Tflite => import::tflite::read(bytes)?,
+            Format::Onnx => import::onnx::read(bytes, folder)?,
+        };
+        model.validate()?;
+        Ok(model)
+    }
+
+    /// Writes a `.safetensors` file, with [`write_atomically`].
+    pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
+        write_atomically(&path, self.to_bytes().map_err(|error| error.in_file(&path))?)
+    }
+
+    /// The contents of a `.safetensors` file. Equal models give equal bytes.
+    pub fn to_bytes(&self) -> Result<Vec<u8>> {
+        self.validate()?;
+        file::write(self)
+    }
+
+    /// Checks the graph with [`Graph::validate`], and that [`About`] fits it.
+    pub fn validate(&self) -> Result<()> {
+        let Self { graph, about } = self;
+        graph.validate()?;
+        let (inputs, outputs) = (graph[graph.inputs[0]].values(), graph[graph.outputs[0]].values());
+        if let Some(Scaling { offset, gain }) = &about.scaling {
+            ensure!(
+                offset.len() == gain.len() && inputs.is_multiple_of(gain.len()),
+                "{} offsets and {} gains cannot scale {inputs} inputs",
+                offset.len(),
+                gain.len()
+            );
+            let finite = offset.iter().chain(gain).all(|value| value.is_finite());
+            ensure!(finite, "the input scaling is not finite");
+        }
+        match &about.task {
+            // One score can tell two classes apart.
+            Task::Classify(names) if names.len() == 2 && outputs == 1 => {}
+            Task::Classify(names) | Task::Regress(names) => {
+                ensure!(names.len() == outputs, "{} names for {outputs} outputs", names.len());
+            }
+            Task::Anomaly { threshold } => {
+                ensure!(threshold.is_finite(), "the anomaly threshold is {threshold}");
+            }
+            Task::Unknown | Task::Cluster => {}
+        }
+        Ok(())
+    }
+}
+
+/// Reads a file that a model is made from.
+pub(crate) fn read_file(path: &Path) -> Result<Vec<u8>> {
+    // Cargo sets this variable for build scripts alone.
+    if std::env::var_os("CARGO_CFG_TARGET_ARCH").is_some() {
+        let path = path.display().to_string();
+        println!("cargo::rerun-if-changed={}", path.lines().next().unwrap_or_default());
+    }
+    let mut bytes = Vec::new();
+    File::open(path)?.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes)?;
+    let limit = MAX_FILE_BYTES >> 20;
+    ensure!(bytes.len() as u64 <= MAX_FILE_BYTES, "the file is larger than {limit} MiB");
+    Ok(bytes)
 }

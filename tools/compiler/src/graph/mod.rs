@@ -1,13 +1,22 @@
 //! The form that every reader produces and the rest of the compiler consumes.
 
-use thumbnet::window::{Convolution, Shape, Window};
+mod cost;
+mod stored;
+mod validate;
+
+use serde::{Deserialize, Serialize};
+use thumbnet::window::{Convolution, Shape, Sharing, Window};
+
+pub use cost::Cost;
+pub use validate::{MAX_NODES, MAX_RANK, MAX_VALUES};
+pub(crate) use validate::{broadcast, check_window, count};
 
 /// An index into [`Graph::tensors`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct TensorId(pub usize);
 
 /// A model as tensors and the nodes between them.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Graph {
     /// Every input, constant and node output.
     pub tensors: Vec<Tensor>,
@@ -20,7 +29,7 @@ pub struct Graph {
 }
 
 /// A row-major array.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Tensor {
     /// The name in the model file. It is untrusted text.
     pub name: String,
@@ -29,11 +38,13 @@ pub struct Tensor {
     /// The type of each value.
     pub element: Element,
     /// The little-endian values of a constant operand.
+    #[serde(skip)]
     pub constant: Option<Vec<u8>>,
 }
 
 /// The type of a tensor's values.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Element {
     /// Real values.
     F32,
@@ -44,7 +55,7 @@ pub enum Element {
 }
 
 /// A stored value `q` stands for `scale * (q - zero_point)`.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Quantization {
     /// The size of one step.
     pub scale: f32,
@@ -53,7 +64,7 @@ pub struct Quantization {
 }
 
 /// One operation.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Node {
     /// The name in the model file. It is untrusted text.
     pub name: String,
@@ -66,12 +77,14 @@ pub struct Node {
 }
 
 /// What a node does. Quantized forms are TFLite Micro's, bit for bit.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Op {
     /// Dense, convolution, depthwise or local connection. The input tensor may have any shape
-    /// with as many values as `geometry.input`.
+    /// whose values fill `geometry.input` a whole number of times, as the rows of a batch do.
     Conv {
         /// Sizes, and the layout of the weights.
+        #[serde(with = "stored::Convolution")]
         geometry: Convolution,
         /// Weights and biases.
         parameters: Parameters,
@@ -83,8 +96,10 @@ pub enum Op {
         /// Which of the two.
         kind: PoolKind,
         /// How to read the input tensor.
+        #[serde(with = "stored::Shape")]
         input: Shape,
         /// The cells of each output.
+        #[serde(with = "stored::Window")]
         window: Window,
         /// The fused activation.
         clamp: Clamp,
@@ -136,28 +151,34 @@ pub enum Op {
 }
 
 /// The weights and biases of an [`Op::Conv`], in the layout of [`Convolution`].
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Parameters {
     /// For f32 tensors.
     F32 {
         /// `geometry.weights()` values.
+        #[serde(skip)]
         weights: Vec<f32>,
         /// `geometry.biases()` values.
+        #[serde(skip)]
         bias: Vec<f32>,
     },
     /// For int8 tensors.
     I8 {
         /// `geometry.weights()` values, with a zero point of 0.
+        #[serde(skip)]
         weights: Vec<i8>,
         /// `geometry.biases()` values, in units of the input's scale times the map's.
+        #[serde(skip)]
         bias: Vec<i32>,
         /// The scale of each map's weights, or one scale for all.
+        #[serde(skip)]
         scales: Vec<f32>,
     },
 }
 
 /// Limits on real values.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Clamp {
     /// The lowest value, if there is one.
     pub min: Option<f32>,
@@ -175,7 +196,8 @@ impl Clamp {
 }
 
 /// The kinds of [`Op::Pool`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum PoolKind {
     /// The largest cell.
     Max,
@@ -184,7 +206,8 @@ pub enum PoolKind {
 }
 
 /// The kinds of [`Op::Reduce`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum ReduceKind {
     /// The mean.
     Mean,
@@ -195,7 +218,8 @@ pub enum ReduceKind {
 }
 
 /// The kinds of [`Op::Binary`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum BinaryKind {
     /// The sum.
     Add,
@@ -206,7 +230,8 @@ pub enum BinaryKind {
 }
 
 /// The kinds of [`Op::Unary`].
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Unary {
     /// ReLU, ReLU6 or any other clip.
     Clamp(Clamp),
@@ -226,6 +251,27 @@ impl Graph {
         self.tensors.push(tensor);
         TensorId(self.tensors.len() - 1)
     }
+
+    /// Adds a tensor for the caller to fill in.
+    pub fn add_input(&mut self, name: &str, shape: &[usize], element: Element) -> TensorId {
+        let input = self.add_tensor(Tensor::new(name, shape, element));
+        self.inputs.push(input);
+        input
+    }
+
+    /// Adds an f32 operand.
+    pub fn add_constant(&mut self, name: &str, shape: &[usize], values: &[f32]) -> TensorId {
+        let constant = Some(bytemuck::cast_slice(values).to_vec());
+        self.add_tensor(Tensor { constant, ..Tensor::new(name, shape, Element::F32) })
+    }
+
+    /// Adds a node that writes `output` and has its name.
+    pub fn add_node(&mut self, op: Op, inputs: &[TensorId], output: Tensor) -> TensorId {
+        let name = output.name.clone();
+        let output = self.add_tensor(output);
+        self.nodes.push(Node { name, op, inputs: inputs.to_vec(), output });
+        output
+    }
 }
 
 impl std::ops::Index<TensorId> for Graph {
@@ -236,7 +282,52 @@ impl std::ops::Index<TensorId> for Graph {
     }
 }
 
+impl Op {
+    /// A short name for listings and messages.
+    pub fn name(&self) -> &'static str {
+        match self {
+            Self::Conv { geometry, .. } => match geometry {
+                Convolution { sharing: Sharing::Nothing, .. } => "local",
+                Convolution { groups: 1, window: Window::POINT, input, .. }
+                    if input.pixels() == 1 =>
+                {
+                    "dense"
+                }
+                Convolution { groups: 2.., .. } if geometry.group_channels() == 1 => "depthwise",
+                _ => "conv",
+            },
+            Self::Pool { kind: PoolKind::Max, .. } => "max pool",
+            Self::Pool { kind: PoolKind::Average, .. } => "average pool",
+            Self::Reduce { kind: ReduceKind::Mean, .. } => "mean",
+            Self::Reduce { kind: ReduceKind::Sum, .. } => "sum",
+            Self::Reduce { kind: ReduceKind::LogSumExp, .. } => "log-sum-exp",
+            Self::Binary { kind: BinaryKind::Add, .. } => "add",
+            Self::Binary { kind: BinaryKind::Sub, .. } => "sub",
+            Self::Binary { kind: BinaryKind::Mul, .. } => "mul",
+            Self::Concat { .. } => "concat",
+            Self::Pad { .. } => "pad",
+            Self::Transpose { .. } => "transpose",
+            Self::Reshape => "reshape",
+            Self::Unary(Unary::Clamp(Clamp::RELU)) => "relu",
+            Self::Unary(Unary::Clamp(Clamp::RELU6)) => "relu6",
+            Self::Unary(Unary::Clamp(_)) => "clip",
+            Self::Unary(Unary::LeakyRelu(_)) => "leaky relu",
+            Self::Unary(Unary::HardSwish) => "hard swish",
+            Self::Unary(Unary::Sigmoid) => "sigmoid",
+            Self::Unary(Unary::Tanh) => "tanh",
+            Self::Softmax { .. } => "softmax",
+            Self::LogSoftmax => "log-softmax",
+            Self::Convert => "convert",
+        }
+    }
+}
+
 impl Tensor {
+    /// A tensor that is not constant.
+    pub fn new(name: &str, shape: &[usize], element: Element) -> Self {
+        Self { name: name.to_owned(), shape: shape.to_vec(), element, constant: None }
+    }
+
     /// The number of values.
     pub fn values(&self) -> usize {
         self.shape.iter().product()
@@ -254,6 +345,23 @@ impl Element {
         match self {
             Self::F32 => 4,
             Self::I8(_) | Self::U8(_) => 1,
+        }
+    }
+
+    /// What stored values stand for, unless they are real.
+    pub fn quantization(self) -> Option<Quantization> {
+        match self {
+            Self::F32 => None,
+            Self::I8(quantization) | Self::U8(quantization) => Some(quantization),
+        }
+    }
+
+    /// `f32`, `int8` or `uint8`.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::F32 => "f32",
+            Self::I8(_) => "int8",
+            Self::U8(_) => "uint8",
         }
     }
 }
