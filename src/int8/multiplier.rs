@@ -1,5 +1,6 @@
 /// A real factor in fixed point: `mantissa * 2^(exponent - 31)`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C)]
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub struct Multiplier {
     /// In `2^30..2^31`, or zero.

@@ -1,0 +1,49 @@
+//! What a layer's sums can reach, whatever its input.
+
+use std::ops::RangeInclusive;
+
+use super::{Layer, Overflow};
+
+/// The values of `sum(weight * value)` for values from `low` to `high`.
+pub fn products(weights: &[i8], low: i64, high: i64) -> RangeInclusive<i64> {
+    let total = |positive: bool| -> i64 {
+        weights.iter().filter(|&&weight| (weight > 0) == positive).map(|&w| i64::from(w)).sum()
+    };
+    let (up, down) = (total(true), total(false));
+    up * low + down * high..=up * high + down * low
+}
+
+/// The filter of the unit or map that has the bias at `index`.
+pub fn filter<'a>(layer: &Layer<'a>, index: usize) -> &'a [i8] {
+    let geometry = &layer.spec.geometry;
+    let len = geometry.filter_len();
+    &layer.weights[index % geometry.filters() * len..][..len]
+}
+
+/// For each map, the values that its sums can take, bias included.
+pub fn sums(layer: &Layer) -> Vec<RangeInclusive<i64>> {
+    let geometry = &layer.spec.geometry;
+    let zero = i64::from(layer.spec.input_zero_point);
+    let filters: Vec<_> = (0..geometry.filters())
+        .map(|index| products(filter(layer, index), -128 - zero, 127 - zero))
+        .collect();
+    let mut ends = vec![(i64::MAX, i64::MIN); geometry.maps];
+    for (index, &bias) in layer.bias.iter().enumerate() {
+        let (range, (low, high)) =
+            (&filters[index % filters.len()], &mut ends[index % geometry.maps]);
+        *low = (*low).min(range.start() + i64::from(bias));
+        *high = (*high).max(range.end() + i64::from(bias));
+    }
+    ends.into_iter().map(|(low, high)| low..=high).collect()
+}
+
+/// Checks that no sum leaves 32 bits, even after the left shift of a multiplier above one.
+pub fn prove(layer: &Layer) -> Result<(), Overflow> {
+    for (map, (range, multiplier)) in sums(layer).iter().zip(layer.multipliers).enumerate() {
+        for end in [range.start(), range.end()] {
+            let reach = i128::from(*end) << multiplier.exponent.max(0);
+            i32::try_from(reach).map_err(|_| Overflow { map, reach })?;
+        }
+    }
+    Ok(())
+}
