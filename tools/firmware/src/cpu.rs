@@ -1,0 +1,64 @@
+//! The cores that firmware is built for.
+
+use std::fmt;
+
+/// A Cortex-M core.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, clap::ValueEnum)]
+pub enum Cpu {
+    /// Cortex-M0 and M0+
+    #[value(name = "m0plus")]
+    M0Plus,
+    /// Cortex-M3
+    M3,
+    /// Cortex-M4 with its FPU
+    M4,
+    /// Cortex-M33 with the DSP extension and its FPU
+    M33,
+}
+
+impl Cpu {
+    /// Every core.
+    pub const ALL: [Self; 4] = [Self::M0Plus, Self::M3, Self::M4, Self::M33];
+
+    /// The Rust target.
+    pub fn target(self) -> &'static str {
+        match self {
+            Self::M0Plus => "thumbv6m-none-eabi",
+            Self::M3 => "thumbv7m-none-eabi",
+            Self::M4 => "thumbv7em-none-eabihf",
+            Self::M33 => "thumbv8m.main-none-eabihf",
+        }
+    }
+
+    /// What rustc must be told beyond the target.
+    pub fn rustflags(self) -> &'static [&'static str] {
+        match self {
+            Self::M33 => &["-Ctarget-cpu=cortex-m33"],
+            _ => &[],
+        }
+    }
+
+    /// A QEMU machine with this core and 4 MiB each of flash and RAM. ARMv6-M code runs on an M3.
+    pub fn machine(self) -> &'static str {
+        match self {
+            Self::M0Plus | Self::M3 => "mps2-an385",
+            Self::M4 => "mps2-an386",
+            Self::M33 => "mps2-an505",
+        }
+    }
+
+    /// Where flash and RAM start on [`Self::machine`].
+    pub fn origins(self) -> (u32, u32) {
+        match self {
+            Self::M33 => (0x1000_0000, 0x3800_0000),
+            _ => (0, 0x2000_0000),
+        }
+    }
+}
+
+impl fmt::Display for Cpu {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let value = clap::ValueEnum::to_possible_value(self).ok_or(fmt::Error)?;
+        f.pad(value.get_name())
+    }
+}

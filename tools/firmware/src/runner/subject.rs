@@ -1,0 +1,84 @@
+//! What the harness runs.
+
+use std::ops::Range;
+
+use crate::Files;
+
+/// A model, a training step or a function, ready to be linked with the harness.
+#[derive(Clone, Debug)]
+pub struct Subject {
+    /// What errors call it.
+    pub name: String,
+    pub(super) input_bytes: usize,
+    pub(super) output_bytes: usize,
+    pub(super) state_bytes: usize,
+    /// `mod.rs` has what the harness's `subject!` macro asks for.
+    pub(super) files: Files,
+}
+
+impl Subject {
+    /// A function written by hand. `source` defines `pub fn run(arena: &mut [u32; WORDS])`, which
+    /// finds its input and leaves its output in these ranges of bytes.
+    pub fn function(source: &str, words: usize, input: Range<usize>, output: Range<usize>) -> Self {
+        let bytes = "unsafe { &mut *state.as_mut_ptr().cast::<[u8; size_of::<State>()]>() }";
+        let glue = Glue {
+            items: &format!("mod function {{ {source} }} pub type State = [u32; {words}];"),
+            keeps_state: false,
+            start: "",
+            load: &format!("port.read(&mut {bytes}[{input:?}]);"),
+            run: "function::run(state);",
+            store: &format!("port.write(&{bytes}[{output:?}]);"),
+        };
+        Self {
+            name: "the function".into(),
+            input_bytes: input.len(),
+            output_bytes: output.len(),
+            state_bytes: 4 * words,
+            files: glue.beside(Files::new()),
+        }
+    }
+
+    /// The size of one case's input.
+    pub fn input_bytes(&self) -> usize {
+        self.input_bytes
+    }
+
+    /// The size of one case's output.
+    pub fn output_bytes(&self) -> usize {
+        self.output_bytes
+    }
+
+    pub(super) fn constant_bytes(&self) -> usize {
+        self.files.iter().filter(|file| !file.0.ends_with(".rs")).map(|file| file.1.len()).sum()
+    }
+}
+
+/// The bodies of the functions that the harness calls, which see `state` and `port`.
+struct Glue<'a> {
+    /// Defines `State`.
+    items: &'a str,
+    keeps_state: bool,
+    start: &'a str,
+    load: &'a str,
+    run: &'a str,
+    store: &'a str,
+}
+
+impl Glue<'_> {
+    fn beside(&self, mut files: Files) -> Files {
+        let Self { items, keeps_state, start, load, run, store } = self;
+        let source = format!(
+            r#"{items}
+            pub const KEEPS_STATE: bool = {keeps_state};
+            pub extern "C" fn start(#[allow(unused)] state: &mut State) {{ {start} }}
+            pub extern "C" fn run(state: &mut State) {{ {run} }}
+            #[unsafe(link_section = ".harness.code")]
+            pub extern "C" fn load(state: &mut State, port: &mut crate::Port) {{ {load} }}
+            #[unsafe(link_section = ".harness.code")]
+            pub extern "C" fn store(state: &mut State, port: &mut crate::Port) {{ {store} }}
+            "#
+        );
+        files.insert("mod.rs".into(), source.into());
+        files
+    }
+}

@@ -1,0 +1,3 @@
+//! Tests that build firmware and run it in QEMU.
+
+mod harness;
