@@ -1,6 +1,7 @@
 //! The form that every reader produces and the rest of the compiler consumes.
 
 mod cost;
+mod simplify;
 mod stored;
 mod validate;
 
@@ -193,6 +194,11 @@ impl Clamp {
     pub const RELU: Self = Self { min: Some(0.0), max: None };
     /// From zero to six.
     pub const RELU6: Self = Self { min: Some(0.0), max: Some(6.0) };
+
+    pub(crate) fn apply(self, value: f64) -> f64 {
+        let value = self.min.map_or(value, |min| value.max(min.into()));
+        self.max.map_or(value, |max| value.min(max.into()))
+    }
 }
 
 /// The kinds of [`Op::Pool`].
@@ -227,6 +233,16 @@ pub enum BinaryKind {
     Sub,
     /// The product.
     Mul,
+}
+
+impl BinaryKind {
+    pub(crate) fn apply(self, a: f64, b: f64) -> f64 {
+        match self {
+            Self::Add => a + b,
+            Self::Sub => a - b,
+            Self::Mul => a * b,
+        }
+    }
 }
 
 /// The kinds of [`Op::Unary`].

@@ -1,12 +1,28 @@
-//! Readers of `.tflite` and ONNX files.
+//! Readers of `.tflite` and ONNX files. Each translates its operators into calls on one builder.
 
-pub(crate) mod tflite {
-    pub(crate) fn read(_: &[u8]) -> crate::Result<crate::Model> {
-        Err(crate::error::invalid!("the .tflite reader is not built yet"))
-    }
-}
-pub(crate) mod onnx {
-    pub(crate) fn read(_: &[u8], _: Option<&std::path::Path>) -> crate::Result<crate::Model> {
-        Err(crate::error::invalid!("the ONNX reader is not built yet"))
-    }
+mod builder;
+pub(crate) mod onnx;
+pub(crate) mod tflite;
+
+use crate::Error;
+use crate::error::invalid;
+
+/// Why an operator that no reader translates is refused, and what to do about it.
+fn unknown_operator(operator: &str) -> Error {
+    let operator = operator.to_ascii_lowercase();
+    let is_any = |words: &[&str]| words.iter().any(|word| operator.contains(word));
+    let advice = if is_any(&["lstm", "gru", "rnn", "svdf", "while", "loop", "scan"]) {
+        "use 1-D convolutions in place of recurrent layers"
+    } else if is_any(&["argm", "arg_m", "topk"]) {
+        "end the model at its scores, and pick the best in firmware"
+    } else if is_any(&["quant", "qlinear", "integer"]) {
+        "export the f32 model, and make it int8 with `thumbnet quantize`"
+    } else if is_any(&["elu", "erf", "softplus", "softsign", "mish"]) {
+        "retrain with ReLU, leaky ReLU, hard swish, sigmoid or tanh"
+    } else if is_any(&["norm", "sqrt", "squared_difference"]) {
+        "if it normalises, retrain with batch normalisation"
+    } else {
+        "build the layer from the operators in docs/import.md, or move it out of the model"
+    };
+    invalid!("there is no kernel for this operator; {advice}")
 }

@@ -1,0 +1,184 @@
+//! Operators on each value, on pairs of values, and along axes.
+
+use thumbnet::window::{Axis, Window};
+
+use super::layout::inverse;
+use super::view::View;
+use super::{Array, Builder, Kind, Value};
+use crate::Result;
+use crate::error::ensure;
+use crate::graph::{BinaryKind, Clamp, Element, Op, PoolKind, ReduceKind, Unary, broadcast};
+
+impl Builder {
+    /// An operator that treats each value alike, so that their order does not matter.
+    fn each(&mut self, op: Op, x: &Value, element: Element) -> Result<Value> {
+        let view = self.signal(x)?;
+        let shape = self.graph[view.tensor].shape.clone();
+        Ok(Value::Signal(View { tensor: self.node(op, &[view.tensor], &shape, element)?, ..view }))
+    }
+
+    pub fn unary(&mut self, x: &Value, function: Unary) -> Result<Value> {
+        match (x, function) {
+            (Value::Constant(array), Unary::Clamp(clamp)) if self.element == Element::F32 => {
+                Ok(self.map(array, |value| clamp.apply(value))?.into())
+            }
+            _ => self.each(Op::Unary(function), x, self.element),
+        }
+    }
+
+    /// The same real values in the node's type.
+    pub fn convert(&mut self, x: &Value) -> Result<Value> {
+        self.each(Op::Convert, x, self.element)
+    }
+
+    /// The same stored values under another scale and zero point.
+    pub fn relabel(&mut self, x: &Value, element: Element) -> Result<Value> {
+        if self.element_of(x) == element {
+            Ok(x.clone())
+        } else {
+            self.each(Op::Reshape, x, element)
+        }
+    }
+
+    pub fn binary(
+        &mut self,
+        kind: BinaryKind,
+        a: &Value,
+        b: &Value,
+        clamp: Clamp,
+    ) -> Result<Value> {
+        if let (Value::Constant(a), Value::Constant(b)) = (a, b) {
+            return Ok(self.zip(a, b, |a, b| clamp.apply(kind.apply(a, b)))?.into());
+        }
+        let rank = broadcast(a.shape(), b.shape())?.len();
+        let align = |x: &Value| x.reshape(&[&vec![1; rank - x.rank()], x.shape()].concat());
+        let operands = [align(a)?, align(b)?];
+        let (op, order) = (Op::Binary { kind, clamp }, self.cheapest_order(&operands));
+        self.in_order(&operands, &order, |b, operands| b.shaped_node(op, operands, b.element))
+    }
+
+    /// Arithmetic with one number.
+    pub fn with_scalar(&mut self, kind: BinaryKind, x: &Value, scalar: f64) -> Result<Value> {
+        self.require_f32()?;
+        self.binary(kind, x, &Array::scalar(scalar).into(), Clamp::NONE)
+    }
+
+    pub fn square(&mut self, x: &Value) -> Result<Value> {
+        self.require_f32()?;
+        self.binary(BinaryKind::Mul, x, x, Clamp::NONE)
+    }
+
+    /// Arithmetic that has no kernel, and so is for constants only.
+    pub fn fold(&mut self, a: &Value, b: &Value, f: impl Fn(f64, f64) -> f64) -> Result<Value> {
+        Ok(self.zip(a.constant()?, b.constant()?, f)?.into())
+    }
+
+    /// The product of a constant list.
+    pub fn product(&mut self, x: &Value) -> Result<Value> {
+        let product = x.constant()?.integers()?.into_iter().map(|factor| factor as f64).product();
+        let array = x.constant()?;
+        ensure!(x.rank() <= 1 && array.kind == Kind::Integer, "only sizes can be multiplied out");
+        Ok(self.array(&vec![1; x.rank()], array.kind, || [product])?.into())
+    }
+
+    /// Makes a constant real or whole, or a signal real.
+    pub fn cast(&mut self, x: &Value, kind: Kind) -> Result<Value> {
+        if let Value::Constant(array) = x {
+            let round = if kind == Kind::Integer { f64::trunc } else { |value| value };
+            return Ok(Array { kind, ..self.map(array, round)? }.into());
+        }
+        ensure!(kind == Kind::Real, "it casts to integers; keep the model in f32");
+        if self.element_of(x) == Element::F32 { Ok(x.clone()) } else { self.convert(x) }
+    }
+
+    /// Division by a constant.
+    pub fn divide(&mut self, x: &Value, divisor: &Value, clamp: Clamp) -> Result<Value> {
+        self.require_f32()?;
+        let divisor = divisor.constant()?;
+        if let Value::Constant(array) = x {
+            let round = if array.kind == Kind::Integer { f64::trunc } else { |value| value };
+            return Ok(self.zip(array, divisor, |a, b| clamp.apply(round(a / b)))?.into());
+        }
+        let reciprocal = self.map(divisor, f64::recip)?;
+        self.binary(BinaryKind::Mul, x, &reciprocal.into(), clamp)
+    }
+
+    /// The larger or smaller of each pair, where one of the two is a single constant.
+    pub fn limit(&mut self, a: &Value, b: &Value, larger: bool) -> Result<Value> {
+        let (x, limit) = if matches!(a, Value::Constant(_)) { (b, a) } else { (a, b) };
+        if let (Value::Constant(a), Value::Constant(b)) = (a, b) {
+            return Ok(self.zip(a, b, if larger { f64::max } else { f64::min })?.into());
+        }
+        let shape = broadcast(a.shape(), b.shape())?;
+        let limit = Some(limit.constant()?.single()? as f32);
+        let (min, max) = if larger { (limit, None) } else { (None, limit) };
+        self.unary(x, Unary::Clamp(Clamp { min, max }))?.reshape(&shape)
+    }
+
+    /// Leaky ReLU with a constant tensor of slopes.
+    pub fn prelu(&mut self, x: &Value, slopes: &Value) -> Result<Value> {
+        self.require_f32()?;
+        if let Ok(slope) = slopes.constant()?.single() {
+            return self.unary(x, Unary::LeakyRelu(slope as f32));
+        }
+        let negative = self.unary(x, Unary::Clamp(Clamp { min: None, max: Some(0.0) }))?;
+        let leak = self.binary(BinaryKind::Mul, &negative, slopes, Clamp::NONE)?;
+        let positive = self.unary(x, Unary::Clamp(Clamp::RELU))?;
+        self.binary(BinaryKind::Add, &positive, &leak, Clamp::NONE)
+    }
+
+    /// Softmax or log-softmax along an axis.
+    pub fn normalise(&mut self, op: Op, x: &Value, axis: usize) -> Result<Value> {
+        self.with_last(x, axis, |b, x| b.shaped_node(op, std::slice::from_ref(x), b.element))
+    }
+
+    /// Collapses ascending `axes` to size 1.
+    pub fn reduce(&mut self, kind: ReduceKind, x: &Value, axes: &[usize]) -> Result<Value> {
+        if kind != ReduceKind::Mean {
+            self.require_f32()?;
+        }
+        self.along(x, axes, |b, x, axes| {
+            b.shaped_node(Op::Reduce { kind, axes }, std::slice::from_ref(x), b.element)
+        })
+    }
+
+    /// Collapses ascending `axes` to their largest value, by pooling.
+    pub fn reduce_max(&mut self, x: &Value, axes: &[usize]) -> Result<Value> {
+        self.along(x, axes, |b, x, axes| {
+            axes.chunk_by(|a, b| a + 1 == *b).try_fold(x.clone(), |x, run| {
+                let mut shape = x.shape().to_vec();
+                let (outer, rest) = shape.split_at_mut(run[0]);
+                let (cells, inner) = rest.split_at_mut(run.len());
+                let [rows, len, inner] = [&*outer, cells, inner].map(|s| s.iter().product());
+                cells.fill(1);
+                let window = Window { rows: Axis::POINT, columns: Axis::valid(len, 1) };
+                let x = x.reshape(&[1, rows, len, inner])?;
+                b.pool(&x, PoolKind::Max, window, Clamp::NONE)?.reshape(&shape)
+            })
+        })
+    }
+
+    /// Runs `layer` on `x` as it is stored, and tells it where `axes` are there.
+    fn along(
+        &mut self,
+        x: &Value,
+        axes: &[usize],
+        layer: impl FnOnce(&mut Self, &Value, Vec<usize>) -> Result<Value>,
+    ) -> Result<Value> {
+        let operands = std::slice::from_ref(x);
+        let order = self.cheapest_order(operands);
+        let mut moved: Vec<usize> = axes.iter().map(|&axis| inverse(&order)[axis]).collect();
+        moved.sort_unstable();
+        self.in_order(operands, &order, |builder, x| layer(builder, &x[0], moved))
+    }
+
+    /// For operators whose int8 form would not match TFLite Micro's.
+    pub fn require_f32(&self) -> Result<()> {
+        ensure!(
+            self.element == Element::F32,
+            "this operator is supported in f32 only; export the f32 model, and make it int8 with \
+             `thumbnet quantize`"
+        );
+        Ok(())
+    }
+}

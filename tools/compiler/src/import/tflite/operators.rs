@@ -1,0 +1,228 @@
+//! What each TFLite operator becomes. Bare numbers are operands, or slots of its options.
+
+use super::schema::{Operator, Table};
+use super::{Reader, UNSCALED};
+use crate::Result;
+use crate::error::{ensure, invalid};
+use crate::graph::{BinaryKind, Clamp, Element, Op, PoolKind, ReduceKind, Unary};
+use crate::import::builder::{Array, Builder, Kind, Value, axes, axis, slice};
+use crate::import::unknown_operator;
+
+const MINUS_ONE_TO_ONE: Clamp = Clamp { min: Some(-1.0), max: Some(1.0) };
+const ZERO_TO_ONE: Clamp = Clamp { min: Some(0.0), max: Some(1.0) };
+
+/// The fused activation in a slot.
+pub(super) fn activation(options: Table, slot: usize) -> Result<Clamp> {
+    let clamps = [Clamp::NONE, Clamp::RELU, MINUS_ONE_TO_ONE, Clamp::RELU6];
+    let clamp = clamps.get(usize::from(options.get::<u8>(slot)?)).copied();
+    clamp.ok_or(invalid!("its fused activation is not a ReLU; make that a layer of its own"))
+}
+
+impl Reader<'_> {
+    pub(super) fn operator(&mut self, op: &Operator) -> Result<Value> {
+        let options = op.options;
+        match op.kind.as_str() {
+            "CONV_2D" => self.conv(op, false),
+            "DEPTHWISE_CONV_2D" => self.conv(op, true),
+            "FULLY_CONNECTED" => self.fully_connected(op),
+            "BATCH_MATMUL" => self.batch_matmul(op),
+            "MAX_POOL_2D" => self.pool(op, PoolKind::Max),
+            "AVERAGE_POOL_2D" => self.pool(op, PoolKind::Average),
+
+            "MEAN" => self.reduce(op, |b, x, axes| b.reduce(ReduceKind::Mean, x, axes)),
+            "SUM" => self.reduce(op, |b, x, axes| b.reduce(ReduceKind::Sum, x, axes)),
+            "REDUCE_MAX" => self.reduce(op, Builder::reduce_max),
+            "REDUCE_PROD" => self.reduce(op, |b, x, _| b.product(x)),
+
+            "ADD" => self.binary(op, BinaryKind::Add),
+            "SUB" => self.binary(op, BinaryKind::Sub),
+            "MUL" => self.binary(op, BinaryKind::Mul),
+            "DIV" => self.two(op, |b, x, y| b.divide(x, y, activation(options, 0)?)),
+            "FLOOR_DIV" => self.two(op, |b, x, y| b.fold(x, y, |x, y| (x / y).floor())),
+            "FLOOR_MOD" => self.two(op, |b, x, y| b.fold(x, y, |x, y| x - y * (x / y).floor())),
+            "MAXIMUM" => self.limit(op, true),
+            "MINIMUM" => self.limit(op, false),
+            "NEG" => self.one(op, |b, x| b.with_scalar(BinaryKind::Mul, x, -1.0)),
+            "SQUARE" => self.one(op, Builder::square),
+
+            "RELU" => self.unary(op, Unary::Clamp(Clamp::RELU)),
+            "RELU_N1_TO_1" => self.unary(op, Unary::Clamp(MINUS_ONE_TO_ONE)),
+            "RELU_0_TO_1" => self.unary(op, Unary::Clamp(ZERO_TO_ONE)),
+            "RELU6" => self.one(op, |b, x| {
+                // TFLite Micro's ReLU6, unlike its ReLU, does not rescale.
+                b.element = b.element_of(x);
+                b.unary(x, Unary::Clamp(Clamp::RELU6))
+            }),
+            "LEAKY_RELU" => self.unary(op, Unary::LeakyRelu(options.get(0)?)),
+            "PRELU" => self.two(op, Builder::prelu),
+            "HARD_SWISH" => self.unary(op, Unary::HardSwish),
+            "LOGISTIC" => self.unary(op, Unary::Sigmoid),
+            "TANH" => self.unary(op, Unary::Tanh),
+            "SOFTMAX" => self.normalise(op, Op::Softmax { beta: options.get(0)? }),
+            "LOG_SOFTMAX" => self.normalise(op, Op::LogSoftmax),
+
+            "QUANTIZE" | "DEQUANTIZE" => match self.operand(op, 0)? {
+                Value::Constant(_) if self.b.element == Element::F32 => {
+                    Ok(self.real(op.required(0)?)?.into())
+                }
+                x => self.b.convert(&x),
+            },
+            "CAST" => self.cast(op),
+
+            "CONCATENATION" => {
+                let fused = activation(options, 1)? != Clamp::NONE;
+                ensure!(!fused, "it has a fused activation; make that a layer of its own");
+                let operands = self.operands(op)?;
+                self.b.concat(&operands, options.get::<i32>(0)?.into())
+            }
+            "PACK" => {
+                let index = options.get::<i32>(1)?.into();
+                let operands: Result<Vec<_>> =
+                    self.operands(op)?.iter().map(|x| x.unsqueeze(&[index])).collect();
+                self.b.concat(&operands?, index)
+            }
+            "PAD" | "PADV2" => self.pad(op),
+            "TRANSPOSE" => {
+                let (x, order) = (self.operand(op, 0)?, self.integers(op, 1)?);
+                self.b.permute(&x, &order)
+            }
+            "RESHAPE" => {
+                let sizes = op.optional(1).map_or(options.list(0), |_| self.integers(op, 1))?;
+                // With no sizes, the output's declared shape holds.
+                self.operand(op, 0)?.reshape_to_fit(if sizes.is_empty() { &[-1] } else { &sizes })
+            }
+            "SQUEEZE" => self.operand(op, 0)?.squeeze(&options.list(0)?),
+            "EXPAND_DIMS" => self.operand(op, 0)?.unsqueeze(&self.integers(op, 1)?),
+            "SHAPE" => Ok(Array::sizes(self.operand(op, 0)?.shape()).into()),
+            "GATHER" => self.two(op, |b, x, indices| {
+                ensure!(options.get::<i32>(1)? == 0, "it has batch axes; gather without them");
+                b.gather(x, options.get::<i32>(0)?.into(), indices.constant()?)
+            }),
+            "STRIDED_SLICE" => self.strided_slice(op),
+            "FILL" => self.two(op, |b, sizes, value| b.broadcast_to(value, sizes.constant()?)),
+            other => Err(unknown_operator(other)),
+        }
+    }
+
+    pub(super) fn operand(&mut self, op: &Operator, operand: usize) -> Result<Value> {
+        self.value(op.required(operand)?)
+    }
+
+    fn operands(&mut self, op: &Operator) -> Result<Vec<Value>> {
+        op.inputs.iter().map(|&index| self.value(index)).collect()
+    }
+
+    fn integers(&mut self, op: &Operator, operand: usize) -> Result<Vec<i64>> {
+        self.operand(op, operand)?.constant()?.integers()
+    }
+
+    fn one(
+        &mut self,
+        op: &Operator,
+        layer: impl FnOnce(&mut Builder, &Value) -> Result<Value>,
+    ) -> Result<Value> {
+        let x = self.operand(op, 0)?;
+        layer(&mut self.b, &x)
+    }
+
+    fn two(
+        &mut self,
+        op: &Operator,
+        layer: impl FnOnce(&mut Builder, &Value, &Value) -> Result<Value>,
+    ) -> Result<Value> {
+        let (x, y) = (self.operand(op, 0)?, self.operand(op, 1)?);
+        layer(&mut self.b, &x, &y)
+    }
+
+    fn unary(&mut self, op: &Operator, function: Unary) -> Result<Value> {
+        self.one(op, |b, x| b.unary(x, function))
+    }
+
+    fn binary(&mut self, op: &Operator, kind: BinaryKind) -> Result<Value> {
+        self.two(op, |b, x, y| b.binary(kind, x, y, activation(op.options, 0)?))
+    }
+
+    fn normalise(&mut self, op: &Operator, function: Op) -> Result<Value> {
+        self.one(op, |b, x| b.normalise(function, x, axis(-1, x.rank())?))
+    }
+
+    fn limit(&mut self, op: &Operator, larger: bool) -> Result<Value> {
+        self.two(op, |b, x, y| {
+            let alike = [x, y].iter().all(|value| b.element_of(value) == b.element);
+            ensure!(alike, "its inputs and output differ in scale; convert the model again");
+            b.limit(x, y, larger)
+        })
+    }
+
+    fn reduce(
+        &mut self,
+        op: &Operator,
+        layer: impl FnOnce(&mut Builder, &Value, &[usize]) -> Result<Value>,
+    ) -> Result<Value> {
+        let (x, indices) = (self.operand(op, 0)?, self.integers(op, 1)?);
+        let reduced = layer(&mut self.b, &x, &axes(&indices, x.rank())?)?;
+        if op.options.get(0)? || indices.is_empty() {
+            Ok(reduced)
+        } else {
+            reduced.squeeze(&indices)
+        }
+    }
+
+    fn cast(&mut self, op: &Operator) -> Result<Value> {
+        let kind = self.file.tensor(op.outputs.first().copied().unwrap_or(-1))?.encoding()?.kind();
+        let x = self.operand(op, 0)?;
+        // A cast reads the stored values, not what they stand for.
+        let stored = match self.b.element_of(&x) {
+            Element::I8(_) if matches!(x, Value::Signal(_)) => Element::I8(UNSCALED),
+            Element::U8(_) => Element::U8(UNSCALED),
+            element => element,
+        };
+        let x = self.b.relabel(&x, stored)?;
+        self.b.cast(&x, kind)
+    }
+
+    fn pad(&mut self, op: &Operator) -> Result<Value> {
+        let (x, sizes) = (self.operand(op, 0)?, self.integers(op, 1)?);
+        let padding: Vec<(i64, i64)> = sizes.chunks_exact(2).map(|s| (s[0], s[1])).collect();
+        let x = self.b.relabel(&x, self.b.element)?;
+        let value = match op.optional(2) {
+            Some(index) => {
+                let mut value = self.value(index)?.constant()?.clone();
+                value.kind = self.b.element.quantization().map_or(Kind::Real, Kind::Quantized);
+                value.single()?
+            }
+            None => 0.0,
+        };
+        self.b.pad(&x, &padding, value as f32)
+    }
+
+    fn strided_slice(&mut self, op: &Operator) -> Result<Value> {
+        let mut x = self.operand(op, 0)?;
+        let (starts, ends) = (self.integers(op, 1)?, self.integers(op, 2)?);
+        let steps = self.integers(op, 3)?;
+        let mask = |slot| op.options.get::<u32>(slot);
+        let (open_start, open_end, shrink) = (mask(0)?, mask(1)?, mask(4)?);
+        ensure!(
+            mask(2)? == 0 && mask(3)? == 0 && !op.options.get::<bool>(5)?,
+            "it has an ellipsis, a new axis or an offset; write the slice out in full"
+        );
+        let mut shape = Vec::new();
+        for (along, len) in x.shape().to_vec().into_iter().enumerate() {
+            let set = |mask: u32| mask >> along & 1 == 1;
+            let step = steps.get(along).copied().unwrap_or(1);
+            let bound = |bounds: &[i64], open: u32, far: i64| match bounds.get(along) {
+                Some(&bound) if !set(open) => bound,
+                _ => far * step.signum(),
+            };
+            let start = bound(&starts, open_start, -i64::MAX);
+            let mut indices = slice(start, bound(&ends, open_end, i64::MAX), step, len)?;
+            if set(shrink) {
+                indices = vec![axis(bound(&starts, open_start, 0), len)?];
+            } else {
+                shape.push(indices.len());
+            }
+            x = self.b.take(&x, along, &indices)?;
+        }
+        x.reshape(&shape)
+    }
+}

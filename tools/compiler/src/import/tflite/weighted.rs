@@ -1,0 +1,105 @@
+//! TFLite's operators with weights or windows.
+
+use thumbnet::window::{Axis, Window};
+
+use super::Reader;
+use super::operators::activation;
+use super::schema::{Operator, Scales, Table};
+use crate::Result;
+use crate::error::{ensure, invalid};
+use crate::graph::{Element, PoolKind, check_window};
+use crate::import::builder::{Encoding, Filters, Value};
+
+impl Reader<'_> {
+    pub(super) fn conv(&mut self, operator: &Operator, depthwise: bool) -> Result<Value> {
+        let x = self.operand(operator, 0)?;
+        let mut filters = self.filters(operator, &x, if depthwise { 3 } else { 0 })?;
+        if depthwise {
+            let weights = self.b.transpose(&filters.weights.into(), &[3, 1, 2, 0])?;
+            filters.weights = weights.constant()?.clone();
+        }
+        let [_, rows, columns, _] = filters.weights.shape[..] else {
+            return Err(invalid!("its weights have shape {:?}", filters.weights.shape));
+        };
+        // The depth multiplier, which the shapes imply, has a slot before these.
+        let (options, slot) = (operator.options, 3 + usize::from(depthwise));
+        let dilation = |slot| options.optional::<u32>(slot).map(|d| d.unwrap_or(1) as usize);
+        let dilations = [dilation(slot + 2)?, dilation(slot + 1)?];
+        let window = window(options, &x, [rows, columns], dilations)?;
+        self.b.conv(&x, filters, window, activation(options, slot)?)
+    }
+
+    pub(super) fn fully_connected(&mut self, operator: &Operator) -> Result<Value> {
+        let (x, options) = (self.operand(operator, 0)?, operator.options);
+        ensure!(options.get::<i8>(1)? == 0, "its weights are shuffled; convert the model again");
+        let filters = self.filters(operator, &x, 0)?;
+        let rows = self.b.dense(&x, filters, activation(options, 0)?)?;
+        match x.shape().split_last() {
+            Some((_, leading)) if options.get(2)? => {
+                rows.reshape(&[leading, &rows.shape()[1..]].concat())
+            }
+            _ => Ok(rows),
+        }
+    }
+
+    pub(super) fn batch_matmul(&mut self, operator: &Operator) -> Result<Value> {
+        self.b.require_f32()?;
+        let mut operands = [self.operand(operator, 0)?, self.real(operator.required(1)?)?.into()];
+        for (slot, operand) in operands.iter_mut().enumerate() {
+            if let (true, rank @ 2..) = (operator.options.get(slot)?, operand.rank()) {
+                let order: Vec<usize> = (0..rank - 2).chain([rank - 1, rank - 2]).collect();
+                *operand = self.b.transpose(operand, &order)?;
+            }
+        }
+        self.b.matmul(&operands[0], &operands[1])
+    }
+
+    pub(super) fn pool(&mut self, operator: &Operator, kind: PoolKind) -> Result<Value> {
+        let (x, options) = (self.operand(operator, 0)?, operator.options);
+        let size = [options.get::<u32>(4)? as usize, options.get::<u32>(3)? as usize];
+        let window = window(options, &x, size, [1, 1])?;
+        // TFLite Micro pools the stored values, whatever the output's scale.
+        let x = self.b.relabel(&x, self.b.element)?;
+        self.b.pool(&x, kind, window, activation(options, 5)?)
+    }
+
+    /// The weights and biases for the input `x`. The weights' axis `maps_axis` counts the maps.
+    fn filters(&mut self, operator: &Operator, x: &Value, maps_axis: usize) -> Result<Filters> {
+        let (weights, bias) = (operator.required(1)?, operator.optional(2));
+        if self.b.element_of(x) == Element::F32 {
+            let bias = bias.map(|bias| self.real(bias)).transpose()?;
+            return Ok(Filters { weights: self.real(weights)?, bias, scales: None });
+        }
+        let tensor = self.file.tensor(weights)?;
+        let int8 = tensor.encoding()? == Encoding::I8;
+        let Some(Scales { scales, zero_points, axis }) = tensor.scales()?.filter(|_| int8) else {
+            return Err(invalid!("its weights are not int8; convert the model to int8, not uint8"));
+        };
+        ensure!(
+            zero_points.iter().all(|&zero| zero == 0) && (scales.len() == 1 || axis == maps_axis),
+            "its weights are not symmetric for each output channel; convert the model again"
+        );
+        if let Some(bias) = bias {
+            let int32 = self.file.tensor(bias)?.encoding()? == Encoding::I32;
+            ensure!(int32, "its biases are not int32; convert the model again");
+        }
+        let mut constant = |index| self.value(index)?.constant().cloned();
+        let (weights, bias) = (constant(weights)?, bias.map(constant).transpose()?);
+        Ok(Filters { weights, bias, scales: Some(scales) })
+    }
+}
+
+/// Convolutions and pools keep their padding and strides in the same slots.
+fn window(options: Table, x: &Value, size: [usize; 2], dilation: [usize; 2]) -> Result<Window> {
+    let axis = |direction: usize| -> Result<Axis> {
+        let stride = options.get::<u32>(2 - direction)? as usize;
+        let axis = Axis { dilation: dilation[direction], ..Axis::valid(size[direction], stride) };
+        check_window(axis)?;
+        match options.get::<i8>(0)? {
+            0 => Ok(axis.same(x.shape().get(1 + direction).copied().unwrap_or(1))),
+            1 => Ok(axis),
+            code => Err(invalid!("its padding has the unknown code {code}")),
+        }
+    };
+    Ok(Window { rows: axis(0)?, columns: axis(1)? })
+}
