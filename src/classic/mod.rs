@@ -1,1 +1,5 @@
 //! Regression, clustering and model selection.
+
+pub mod metrics;
+pub mod scaling;
+pub mod split;

@@ -1,37 +1,20 @@
 //! Reads tables, images and signals for thumbnet's tools.
+//!
+//! A [`Source`] is a path with the options that say how to read it. It gives a [`Dataset`] to
+//! train on, or the examples that an existing model expects, whose answers [`Score`] then marks.
 
-use thumbnet::window::Shape;
+mod dataset;
+mod expected;
+pub mod mnist;
+mod read;
+mod score;
+mod source;
+mod split;
+mod window;
 
-/// Examples of one shape, with what is to be learned from them.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Dataset {
-    /// The shape of one example.
-    pub shape: Shape,
-    /// The examples, back to back.
-    pub inputs: Vec<f32>,
-    /// The table column behind each channel; empty for images.
-    pub features: Vec<String>,
-    /// The right answers.
-    pub targets: Targets,
-}
-
-/// The right answer for each example.
-#[derive(Clone, Debug, PartialEq)]
-pub enum Targets {
-    /// Unlabelled data.
-    None,
-    /// One class for each example.
-    Classes {
-        /// The name of each class.
-        names: Vec<String>,
-        /// Indices into `names`.
-        labels: Vec<usize>,
-    },
-    /// One or more numbers for each example.
-    Values {
-        /// The name of each target.
-        names: Vec<String>,
-        /// `names.len()` values for each example.
-        values: Vec<f32>,
-    },
-}
+pub use dataset::{Dataset, Origin, Targets};
+pub use expected::Expected;
+pub use score::{Answer, Figure, Score};
+pub use source::{Goal, Options, Source};
+pub use split::Split;
+pub use thumbnet::math::argmax as winner;

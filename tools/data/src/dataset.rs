@@ -1,0 +1,192 @@
+//! Examples in memory.
+
+use thumbnet::classic::scaling::Moments;
+use thumbnet::window::Shape;
+use thumbnet_build::{About, Scaling, Task};
+
+use crate::read::has_light_border;
+
+/// Examples of one shape, with what is to be learned from them.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Dataset {
+    /// The shape of one example.
+    pub shape: Shape,
+    /// The examples, back to back.
+    pub inputs: Vec<f32>,
+    /// The table column behind each channel; empty for images.
+    pub features: Vec<String>,
+    /// The right answers.
+    pub targets: Targets,
+    /// The table column that the classes came from.
+    pub class_column: Option<String>,
+    /// Where in a table each example came from; empty for images.
+    pub origins: Vec<Origin>,
+}
+
+/// The right answer for each example.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Targets {
+    /// Unlabelled data.
+    None,
+    /// One class for each example.
+    Classes {
+        /// The name of each class.
+        names: Vec<String>,
+        /// Indices into `names`.
+        labels: Vec<usize>,
+    },
+    /// One or more numbers for each example.
+    Values {
+        /// The name of each target.
+        names: Vec<String>,
+        /// `names.len()` values for each example.
+        values: Vec<f32>,
+    },
+}
+
+/// The rows of a table behind one example, numbered from 1 as an editor shows them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Origin {
+    /// The first row.
+    pub first: usize,
+    /// The last row, which differs from the first for a window.
+    pub last: usize,
+    /// The recording or subject, if the table names them.
+    pub group: Option<u32>,
+}
+
+impl Dataset {
+    /// Examples that come from no table.
+    pub fn new(shape: Shape, inputs: Vec<f32>, targets: Targets) -> Self {
+        Self { shape, inputs, features: vec![], targets, class_column: None, origins: vec![] }
+    }
+
+    /// The number of examples.
+    pub fn len(&self) -> usize {
+        self.inputs.len() / self.shape.values()
+    }
+
+    /// Whether there are no examples.
+    pub fn is_empty(&self) -> bool {
+        self.inputs.is_empty()
+    }
+
+    /// The values of one example.
+    pub fn input(&self, index: usize) -> &[f32] {
+        &self.inputs[index * self.shape.values()..][..self.shape.values()]
+    }
+
+    /// The values of each example.
+    pub fn examples(&self) -> std::slice::ChunksExact<'_, f32> {
+        self.inputs.chunks_exact(self.shape.values())
+    }
+
+    /// The class of each example, if there are classes.
+    pub fn labels(&self) -> Option<&[usize]> {
+        match &self.targets {
+            Targets::Classes { labels, .. } => Some(labels),
+            _ => None,
+        }
+    }
+
+    /// The names of the classes, if there are any.
+    pub fn class_names(&self) -> &[String] {
+        match &self.targets {
+            Targets::Classes { names, .. } => names,
+            _ => &[],
+        }
+    }
+
+    /// Whether the examples are pictures: they have rows, and no table columns behind them.
+    pub fn is_images(&self) -> bool {
+        self.features.is_empty() && self.shape.height > 1
+    }
+
+    /// The examples at `indices`, in that order.
+    pub fn subset(&self, indices: &[usize]) -> Self {
+        Self {
+            shape: self.shape,
+            inputs: gather(&self.inputs, self.shape.values(), indices),
+            features: self.features.clone(),
+            targets: self.targets.subset(indices),
+            class_column: self.class_column.clone(),
+            origins: indices.iter().filter_map(|&index| self.origins.get(index).copied()).collect(),
+        }
+    }
+
+    /// The first `count` examples, or all if there are fewer.
+    pub fn take(&self, count: usize) -> Self {
+        self.subset(&Vec::from_iter(0..count.min(self.len())))
+    }
+
+    /// What brings each channel to mean 0 and variance 1. Images within -1..1 need nothing.
+    pub fn standardisation(&self) -> Option<Scaling> {
+        if self.is_images() && self.inputs.iter().all(|value| value.abs() <= 1.0) {
+            return None;
+        }
+        let mut channels = vec![Moments::EMPTY; self.shape.channels];
+        for pixel in self.inputs.chunks_exact(self.shape.channels) {
+            channels.iter_mut().zip(pixel).for_each(|(moments, &value)| moments.add(value));
+        }
+        Some(Scaling {
+            offset: channels.iter().map(Moments::mean).collect(),
+            gain: channels.iter().map(Moments::gain).collect(),
+        })
+    }
+
+    /// Applies `scaling` to every example.
+    pub fn scale(&mut self, scaling: &Scaling) {
+        for pixel in self.inputs.chunks_exact_mut(scaling.offset.len()) {
+            for ((value, offset), gain) in pixel.iter_mut().zip(&scaling.offset).zip(&scaling.gain)
+            {
+                *value = (*value - offset) * gain;
+            }
+        }
+    }
+
+    /// What a model that is fitted to these examples reads and answers.
+    pub fn about(&self) -> About {
+        let task = match &self.targets {
+            Targets::None => Task::Unknown,
+            Targets::Classes { names, .. } => Task::Classify(names.clone()),
+            Targets::Values { names, .. } => Task::Regress(names.clone()),
+        };
+        let (features, target) = (self.features.clone(), self.class_column.clone());
+        let light = || self.examples().filter(|image| has_light_border(image, self.shape, 0.0));
+        let dark_background = self.is_images() && light().count() * 20 < self.len();
+        About { task, features, target, dark_background, ..About::default() }
+    }
+}
+
+impl Targets {
+    pub(crate) fn subset(&self, indices: &[usize]) -> Self {
+        match self {
+            Self::None => Self::None,
+            Self::Classes { names, labels } => {
+                Self::Classes { names: names.clone(), labels: gather(labels, 1, indices) }
+            }
+            Self::Values { names, values } => {
+                Self::Values { names: names.clone(), values: gather(values, names.len(), indices) }
+            }
+        }
+    }
+}
+
+fn gather<T: Copy>(rows: &[T], width: usize, indices: &[usize]) -> Vec<T> {
+    let mut gathered = Vec::with_capacity(indices.len() * width);
+    for index in indices {
+        gathered.extend_from_slice(&rows[index * width..][..width]);
+    }
+    gathered
+}
+
+/// Swaps the rows and columns of each `rows` x `columns` matrix in `values`.
+pub(crate) fn transpose_each(values: &mut [f32], rows: usize, columns: usize) {
+    let mut copy = vec![0.0; rows * columns];
+    for matrix in values.chunks_exact_mut(rows * columns) {
+        copy.copy_from_slice(matrix);
+        for (index, value) in matrix.iter_mut().enumerate() {
+            *value = copy[index % rows * columns + index / rows];
+        }
+    }
+}

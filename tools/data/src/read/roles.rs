@@ -1,0 +1,138 @@
+//! Which columns of a table are inputs, targets and groups.
+
+use std::collections::HashMap;
+
+use anyhow::{Context, Result, bail, ensure};
+use thumbnet::window::Shape;
+use thumbnet_build::Task;
+
+use super::column::{Column, fold};
+use super::{Raw, Request, list, quote};
+use crate::{Dataset, Origin, Targets};
+
+/// Column numbers, from 0.
+pub struct Roles {
+    pub features: Vec<usize>,
+    targets: Vec<usize>,
+    group: Option<usize>,
+}
+
+impl Request<'_> {
+    /// The input columns that the options or the model name.
+    pub fn feature_names(&self) -> &[String] {
+        match self.model {
+            Some(model) if self.options.features.is_empty() => &model.about.features,
+            _ => &self.options.features,
+        }
+    }
+
+    /// The target columns that the options or the model name.
+    pub fn target_names(&self) -> &[String] {
+        match self.model.filter(|_| self.options.target.is_empty()).map(|model| model.about) {
+            Some(about) => match &about.task {
+                Task::Regress(names) => names,
+                _ => about.target.as_slice(),
+            },
+            None => &self.options.target,
+        }
+    }
+}
+
+impl Roles {
+    /// zip's layout: a label, then the pixels.
+    pub fn label_first(width: usize) -> Self {
+        Self { features: (1..width).collect(), targets: vec![0], group: None }
+    }
+
+    /// Finds the columns of `request` among `names`, in any letter case.
+    pub fn assign(names: &[String], has_header: bool, request: &Request) -> Result<Self> {
+        let options = request.options;
+        let mut columns: HashMap<String, Vec<usize>> = HashMap::new();
+        for (column, name) in names.iter().enumerate() {
+            columns.entry(fold(name)).or_default().push(column);
+        }
+        let find = |name: &str| {
+            let alike = columns.get(&fold(name)).map_or(&[][..], Vec::as_slice);
+            let exact =
+                Vec::from_iter(alike.iter().copied().filter(|&column| names[column] == name));
+            match (alike, &exact[..]) {
+                (&[column], _) | (_, &[column]) => Ok(column),
+                ([], _) => {
+                    bail!("there is no column {}; the columns are {}", quote(name), list(names))
+                }
+                _ => bail!("{} columns are named {}", alike.len(), quote(name)),
+            }
+        };
+        let find_all =
+            |names: &[String]| names.iter().map(|name| find(name)).collect::<Result<Vec<_>>>();
+
+        let wanted = request.feature_names();
+        if !has_header && options.features.is_empty() && names.len() == wanted.len() {
+            return Ok(Self { features: (0..names.len()).collect(), targets: vec![], group: None });
+        }
+        let usual =
+            || Vec::from_iter(["label", "class", "target"].iter().find_map(|name| find(name).ok()));
+        let targets = match find_all(request.target_names()) {
+            Ok(targets) if targets.is_empty() => usual(),
+            // Data for a finished model may come without its targets.
+            Err(_) if options.target.is_empty() => usual(),
+            targets => targets?,
+        };
+        let group = options.group.as_deref().map(find).transpose()?;
+        let features = if wanted.is_empty() {
+            let taken =
+                [find_all(&options.ignore)?, targets.clone(), Vec::from_iter(group)].concat();
+            // A column with no name is a row index.
+            let others = (0..names.len()).filter(|n| !taken.contains(n) && !names[*n].is_empty());
+            others.map(|column| find(&names[column])).collect::<Result<_>>()?
+        } else {
+            find_all(wanted)?
+        };
+        let needs_target = request.model.is_none() && request.labelled && options.labels.is_none();
+        ensure!(
+            !(needs_target && targets.is_empty()),
+            "name the column to predict with --target; the columns are {}",
+            list(names)
+        );
+        ensure!(!features.is_empty(), "no column is left to be an input");
+        let targets = match targets.iter().find(|target| features.contains(target)) {
+            Some(_) if request.target_names().is_empty() && !needs_target => vec![],
+            Some(&both) => bail!("column {} is both an input and a target", quote(&names[both])),
+            None => targets,
+        };
+        Ok(Self { features, targets, group })
+    }
+
+    /// The columns that are read as text: the targets, then the group.
+    pub fn text_columns(&self, names: &[String]) -> Vec<(usize, Column)> {
+        let columns = self.targets.iter().chain(&self.group);
+        columns.map(|&column| (column, Column::new(&names[column]))).collect()
+    }
+
+    /// Joins the `inputs` and `texts` that were read from `rows`.
+    pub fn examples(
+        &self,
+        names: &[String],
+        rows: Vec<usize>,
+        inputs: Vec<f32>,
+        texts: Vec<(usize, Column)>,
+    ) -> Result<Raw> {
+        rows.first().context("there are no rows of data")?;
+        let mut answers = Vec::from_iter(texts.into_iter().map(|(_, column)| column));
+        let groups = match self.group.and_then(|_| answers.pop()) {
+            Some(column) => column.distinct()?.indices,
+            None => vec![],
+        };
+        let origin = |(index, row)| Origin {
+            first: row,
+            last: row,
+            group: groups.get(index).map(|&group: &usize| group as u32),
+        };
+        let data = Dataset {
+            features: self.features.iter().map(|&column| names[column].clone()).collect(),
+            origins: rows.into_iter().enumerate().map(origin).collect(),
+            ..Dataset::new(Shape::flat(self.features.len()), inputs, Targets::None)
+        };
+        Ok(Raw::new(data, answers))
+    }
+}
