@@ -131,6 +131,17 @@ pub enum Op {
         /// The real value of the padding.
         value: f32,
     },
+    /// Keeps evenly spaced indices of one axis.
+    Slice {
+        /// The axis that shrinks.
+        axis: usize,
+        /// The first index.
+        start: usize,
+        /// From one index to the next; at least 1.
+        step: usize,
+        /// How many are kept.
+        len: usize,
+    },
     /// Output axis `i` is input axis `permutation[i]`.
     Transpose {
         /// The new order of the axes.
@@ -299,6 +310,15 @@ impl std::ops::Index<TensorId> for Graph {
 }
 
 impl Op {
+    /// Whether it works on stored values as they are, whatever they stand for.
+    pub(crate) fn keeps_quantization(&self) -> bool {
+        use Op::{Concat, Pad, Pool, Reshape, Slice, Transpose};
+        matches!(
+            self,
+            Pool { .. } | Concat { .. } | Pad { .. } | Slice { .. } | Transpose { .. } | Reshape
+        )
+    }
+
     /// A short name for listings and messages.
     pub fn name(&self) -> &'static str {
         match self {
@@ -322,6 +342,7 @@ impl Op {
             Self::Binary { kind: BinaryKind::Mul, .. } => "mul",
             Self::Concat { .. } => "concat",
             Self::Pad { .. } => "pad",
+            Self::Slice { .. } => "slice",
             Self::Transpose { .. } => "transpose",
             Self::Reshape => "reshape",
             Self::Unary(Unary::Clamp(Clamp::RELU)) => "relu",

@@ -73,7 +73,7 @@ impl Graph {
             Op::Binary { .. } | Op::Concat { .. } | Op::Pad { .. } | Op::Transpose { .. } => {
                 shape == output.shape
             }
-            Op::Softmax { .. } | Op::LogSoftmax => shape == output.shape,
+            Op::Slice { .. } | Op::Softmax { .. } | Op::LogSoftmax => shape == output.shape,
             _ => count(&shape)? == output.values(),
         };
         ensure!(fits, "it gives shape {shape:?}, but its output has shape {:?}", output.shape);
@@ -144,6 +144,12 @@ impl Op {
                 for (size, &(before, after)) in shape.iter_mut().zip(padding) {
                     *size = size.saturating_add(before).saturating_add(after);
                 }
+            }
+            &Self::Slice { axis, start, step, len } => {
+                let last = step.saturating_mul(len.wrapping_sub(1)).saturating_add(start);
+                let inside = shape.get(axis).is_some_and(|&size| last < size && step <= size);
+                ensure!(inside && step > 0, "the slice does not fit shape {shape:?}");
+                shape[axis] = len;
             }
             Self::Transpose { permutation } => {
                 let valid =
@@ -248,7 +254,8 @@ fn check_elements(op: &Op, input: Element, output: Element) -> Result<()> {
             let real = matches!(parameters, Parameters::F32 { .. });
             ensure!(real == (input == Element::F32), "its weights are not {from} like its input");
         }
-        Op::Pool { .. } | Op::Concat { .. } | Op::Pad { .. } | Op::Transpose { .. } => {
+        Op::Reshape => {}
+        _ if op.keeps_quantization() => {
             ensure!(input == output, "its input and output differ in scale or zero point");
         }
         _ => {}

@@ -159,7 +159,7 @@ impl Builder {
     }
 
     /// Runs `layer` on `x` as it is stored, and tells it where `axes` are there.
-    fn along(
+    pub(super) fn along(
         &mut self,
         x: &Value,
         axes: &[usize],

@@ -204,18 +204,56 @@ impl Builder {
     /// Picks `indices`, which are in range, along an axis.
     pub fn take(&mut self, x: &Value, axis: usize, indices: &[usize]) -> Result<Value> {
         let mut shape = x.shape().to_vec();
-        self.spend(indices.len())?;
         let len = std::mem::replace(&mut shape[axis], indices.len());
+        self.spend(indices.len())?;
         if indices.iter().copied().eq(0..len) {
             return Ok(x.clone());
         }
-        let array = x.constant()?;
+        let Value::Constant(array) = x else { return self.slices(x, axis, indices) };
         let rows = shape[..axis].iter().product();
         let inner: usize = shape[axis + 1..].iter().product();
         let row = |row: usize| {
             indices.iter().flat_map(move |i| &array.values[(row * len + i) * inner..][..inner])
         };
         Ok(self.array(&shape, array.kind, || (0..rows).flat_map(row).copied())?.into())
+    }
+
+    /// Joins one slice for each evenly ascending run of `indices`.
+    fn slices(&mut self, x: &Value, axis: usize, mut indices: &[usize]) -> Result<Value> {
+        ensure!(!indices.is_empty(), "it keeps nothing of its input");
+        self.along(x, &[axis], |b, x, axes| {
+            let (axis, mut parts) = (axes[0], Vec::new());
+            while let [start, rest @ ..] = indices {
+                let step = rest.first().map_or(1, |next| next.saturating_sub(*start).max(1));
+                let len = indices
+                    .iter()
+                    .zip((*start..).step_by(step))
+                    .take_while(|(a, b)| *a == b)
+                    .count();
+                let op = Op::Slice { axis, start: *start, step, len };
+                let whole = len == x.shape()[axis];
+                let x = std::slice::from_ref(x);
+                parts.push(if whole {
+                    x[0].clone()
+                } else {
+                    b.shaped_node(op, x, b.element_of(&x[0]))?
+                });
+                indices = &indices[len..];
+            }
+            match &parts[..] {
+                [only] => Ok(only.clone()),
+                _ => b.shaped_node(Op::Concat { axis }, &parts, b.element_of(x)),
+            }
+        })
+    }
+
+    /// Cuts an axis into consecutive parts.
+    pub fn split(&mut self, x: &Value, axis: usize, sizes: &[usize]) -> Result<Vec<Value>> {
+        let total = sizes.iter().fold(0, |total: usize, &size| total.saturating_add(size));
+        ensure!(total == x.shape()[axis], "parts of {sizes:?} do not make up {:?}", x.shape());
+        let mut indices = 0..total;
+        let mut part = |size| self.take(x, axis, &indices.by_ref().take(size).collect::<Vec<_>>());
+        sizes.iter().map(|&size| part(size)).collect()
     }
 
     /// Replaces an axis of `x` by the axes of `indices`.

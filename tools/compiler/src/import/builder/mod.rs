@@ -119,7 +119,13 @@ impl Builder {
         self.begin(name);
         let view = self.signal(value)?;
         let stored = self.store(&view)?;
-        let output = self.node(Op::Reshape, &[stored], &view.shape, self.graph[stored].element)?;
+        let taken = self.graph.inputs.contains(&stored) || self.graph.outputs.contains(&stored);
+        let output = if taken {
+            self.node(Op::Reshape, &[stored], &view.shape, self.graph[stored].element)?
+        } else {
+            self.with_shape(stored, &view.shape)?
+        };
+        name.clone_into(&mut self.graph.tensors[output.0].name);
         self.graph.outputs.push(output);
         Ok(())
     }

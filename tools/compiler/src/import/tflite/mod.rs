@@ -1,5 +1,6 @@
 //! Reads `.tflite` files.
 
+mod dilation;
 mod operators;
 mod schema;
 mod weighted;
@@ -21,7 +22,12 @@ pub(crate) fn read(bytes: &[u8]) -> Result<Model> {
     let (inputs, outputs, nodes) =
         (file.inputs.clone(), file.outputs.clone(), file.operators.len());
     ensure!(nodes <= MAX_NODES, "the model has more than {MAX_NODES} nodes");
-    let mut reader = Reader { file, b: Builder::new(bytes.len(), false), values: HashMap::new() };
+    let mut reader = Reader {
+        file,
+        b: Builder::new(bytes.len(), false),
+        values: HashMap::new(),
+        writers: HashMap::new(),
+    };
     for index in inputs {
         let tensor = reader.file.tensor(index)?;
         reader.b.begin(&tensor.name);
@@ -29,7 +35,9 @@ pub(crate) fn read(bytes: &[u8]) -> Result<Model> {
         reader.values.insert(index, input);
     }
     for index in 0..nodes {
-        reader.node(&reader.file.operator(index)?)?;
+        let operator = reader.file.operator(index)?;
+        reader.node(&operator)?;
+        reader.writers.extend(operator.outputs.iter().map(|&output| (output, index)));
     }
     for index in outputs {
         let name = reader.file.tensor(index)?.name;
@@ -46,6 +54,8 @@ struct Reader<'a> {
     b: Builder,
     /// The file's tensors that have been met, by their index.
     values: HashMap<i64, Value>,
+    /// The operator that writes each tensor.
+    writers: HashMap<i64, usize>,
 }
 
 impl<'a> Reader<'a> {
@@ -75,7 +85,10 @@ impl<'a> Reader<'a> {
         // Shape arithmetic writes integers, and is folded. Other types fail the check below.
         let declared = outputs.first().map(Tensor::element);
         self.b.element = declared.and_then(Result::ok).unwrap_or(Element::F32);
-        let values = vec![self.operator(operator)?];
+        let values = match operator.kind.as_str() {
+            "SPLIT" | "SPLIT_V" | "UNPACK" => self.split(operator)?,
+            _ => vec![self.operator(operator)?],
+        };
         ensure!(values.len() == outputs.len(), "it has {} outputs", outputs.len());
         values.iter().zip(outputs).map(|(value, output)| self.conform(value, output)).collect()
     }

@@ -22,8 +22,7 @@ impl Reader<'_> {
     pub(super) fn operator(&mut self, op: &Operator) -> Result<Value> {
         let options = op.options;
         match op.kind.as_str() {
-            "CONV_2D" => self.conv(op, false),
-            "DEPTHWISE_CONV_2D" => self.conv(op, true),
+            "CONV_2D" | "DEPTHWISE_CONV_2D" => self.conv(op),
             "FULLY_CONNECTED" => self.fully_connected(op),
             "BATCH_MATMUL" => self.batch_matmul(op),
             "MAX_POOL_2D" => self.pool(op, PoolKind::Max),
@@ -99,6 +98,9 @@ impl Reader<'_> {
                 b.gather(x, options.get::<i32>(0)?.into(), indices.constant()?)
             }),
             "STRIDED_SLICE" => self.strided_slice(op),
+            "SLICE" => self.slice(op),
+            "SPACE_TO_BATCH_ND" => self.space_to_batch(op),
+            "BATCH_TO_SPACE_ND" => self.batch_to_space(op),
             "FILL" => self.two(op, |b, sizes, value| b.broadcast_to(value, sizes.constant()?)),
             other => Err(unknown_operator(other)),
         }
@@ -112,7 +114,7 @@ impl Reader<'_> {
         op.inputs.iter().map(|&index| self.value(index)).collect()
     }
 
-    fn integers(&mut self, op: &Operator, operand: usize) -> Result<Vec<i64>> {
+    pub(super) fn integers(&mut self, op: &Operator, operand: usize) -> Result<Vec<i64>> {
         self.operand(op, operand)?.constant()?.integers()
     }
 
@@ -194,6 +196,42 @@ impl Reader<'_> {
             None => 0.0,
         };
         self.b.pad(&x, &padding, value as f32)
+    }
+
+    pub(super) fn split(&mut self, op: &Operator) -> Result<Vec<Value>> {
+        let (x, index) = match op.kind.as_str() {
+            "SPLIT" => (self.operand(op, 1)?, self.operand(op, 0)?.constant()?.single()? as i64),
+            "SPLIT_V" => (self.operand(op, 0)?, self.operand(op, 2)?.constant()?.single()? as i64),
+            _ => (self.operand(op, 0)?, op.options.get::<i32>(1)?.into()),
+        };
+        let along = axis(index, x.rank())?;
+        let (len, parts) = (x.shape()[along], op.outputs.len());
+        let mut sizes = vec![len / parts.max(1); parts];
+        if op.kind == "SPLIT_V" {
+            let given = self.operand(op, 1)?.constant()?.clone();
+            let rest = len as f64 - given.values.iter().map(|size| size.max(0.0)).sum::<f64>();
+            sizes = given
+                .integers()?
+                .iter()
+                .map(|&size| size.try_into().unwrap_or(rest as usize))
+                .collect();
+        }
+        let parts = self.b.split(&x, along, &sizes)?;
+        if op.kind == "UNPACK" {
+            parts.iter().map(|x| x.squeeze(&[index])).collect()
+        } else {
+            Ok(parts)
+        }
+    }
+
+    fn slice(&mut self, op: &Operator) -> Result<Value> {
+        let mut x = self.operand(op, 0)?;
+        let bounds = self.integers(op, 1)?.into_iter().zip(self.integers(op, 2)?);
+        for (along, (start, size)) in bounds.take(x.rank()).enumerate() {
+            let end = if size < 0 { i64::MAX } else { start.saturating_add(size) };
+            x = self.b.take(&x, along, &slice(start, end, 1, x.shape()[along])?)?;
+        }
+        Ok(x)
     }
 
     fn strided_slice(&mut self, op: &Operator) -> Result<Value> {

@@ -7,13 +7,23 @@ use super::operators::activation;
 use super::schema::{Operator, Scales, Table};
 use crate::Result;
 use crate::error::{ensure, invalid};
-use crate::graph::{Element, PoolKind, check_window};
+use crate::graph::{Clamp, Element, PoolKind, check_window};
 use crate::import::builder::{Encoding, Filters, Value};
 
 impl Reader<'_> {
-    pub(super) fn conv(&mut self, operator: &Operator, depthwise: bool) -> Result<Value> {
+    pub(super) fn conv(&mut self, operator: &Operator) -> Result<Value> {
         let x = self.operand(operator, 0)?;
-        let mut filters = self.filters(operator, &x, if depthwise { 3 } else { 0 })?;
+        let (filters, window, clamp) = self.conv_parts(operator, &x)?;
+        self.b.conv(&x, filters, window, clamp)
+    }
+
+    pub(super) fn conv_parts(
+        &mut self,
+        operator: &Operator,
+        x: &Value,
+    ) -> Result<(Filters, Window, Clamp)> {
+        let depthwise = operator.kind == "DEPTHWISE_CONV_2D";
+        let mut filters = self.filters(operator, x, if depthwise { 3 } else { 0 })?;
         if depthwise {
             let weights = self.b.transpose(&filters.weights.into(), &[3, 1, 2, 0])?;
             filters.weights = weights.constant()?.clone();
@@ -25,8 +35,8 @@ impl Reader<'_> {
         let (options, slot) = (operator.options, 3 + usize::from(depthwise));
         let dilation = |slot| options.optional::<u32>(slot).map(|d| d.unwrap_or(1) as usize);
         let dilations = [dilation(slot + 2)?, dilation(slot + 1)?];
-        let window = window(options, &x, [rows, columns], dilations)?;
-        self.b.conv(&x, filters, window, activation(options, slot)?)
+        let window = window(options, x, [rows, columns], dilations)?;
+        Ok((filters, window, activation(options, slot)?))
     }
 
     pub(super) fn fully_connected(&mut self, operator: &Operator) -> Result<Value> {
