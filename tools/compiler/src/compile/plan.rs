@@ -1,0 +1,191 @@
+//! Places buffers in the smallest arena that it can find.
+//!
+//! For a given size, a depth-first search places the buffers in order of birth, each at one end
+//! of a free gap. Staying high leaves room for a chain of outputs that each start a little below
+//! their input; going low lets the next output jump above. Bisection finds the size.
+
+use std::collections::HashSet;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+
+/// The work that a search may do without getting further than before.
+const PATIENCE: usize = 8_000;
+/// The work after which no further size is tried.
+const BUDGET: usize = 4_000_000;
+
+/// A stretch of the arena. Sizes are in words.
+#[derive(Clone, Debug)]
+pub(super) struct Buffer {
+    pub size: usize,
+    /// The time at which it is first written.
+    pub birth: usize,
+    /// The last time at which it is read.
+    pub death: usize,
+    /// Earlier buffers that it may overlap, if it starts at least this far below them.
+    pub leads: Vec<(usize, usize)>,
+}
+
+/// The arena's size and each buffer's offset. `buffers` are in order of birth.
+pub(super) fn plan(buffers: &[Buffer]) -> (usize, Vec<usize>) {
+    let end = |offsets: &[usize]| {
+        buffers.iter().zip(offsets).map(|(buffer, at)| at + buffer.size).max().unwrap_or(0)
+    };
+    let mut work = 0;
+    let mut best = search(buffers, None, &mut work).expect("an arena without a limit has room");
+    let mut least = buffers.iter().map(|buffer| buffer.size).max().unwrap_or(0);
+    while least < end(&best) && work < BUDGET {
+        let limit = least.midpoint(end(&best));
+        match search(buffers, Some(limit), &mut work) {
+            Some(offsets) => best = offsets,
+            None => least = limit + 1,
+        }
+    }
+    (end(&best), best)
+}
+
+/// The search's state on reaching one buffer.
+struct Choice {
+    /// The offsets still to try, the most promising last.
+    untried: Vec<usize>,
+    /// The buffers that died since the one before was born.
+    died: Vec<usize>,
+}
+
+fn search(buffers: &[Buffer], limit: Option<usize>, work: &mut usize) -> Option<Vec<usize>> {
+    let mut offsets = vec![0; buffers.len()];
+    let (mut live, mut choices) = (Vec::<usize>::new(), Vec::<Choice>::new());
+    let mut seen = HashSet::new();
+    let (mut deepest, mut give_up) = (0, *work + PATIENCE);
+    while let Some(buffer) = buffers.get(choices.len()) {
+        let index = choices.len();
+        let died = live.extract_if(.., |&mut other| buffers[other].death < buffer.birth).collect();
+        *work += 1 + live.len();
+        if index > deepest {
+            (deepest, give_up) = (index, *work + PATIENCE);
+        } else if *work > give_up {
+            return None;
+        }
+        // What lies ahead depends only on the live buffers, so a state seen before has failed.
+        let hasher = BuildHasherDefault::<DefaultHasher>::default();
+        let state =
+            live.iter().fold(0, |state, &other| state ^ hasher.hash_one((other, offsets[other])));
+        let untried = match seen.insert((index, state)) {
+            true => candidates(buffers, &offsets, &live, index, limit),
+            false => Vec::new(),
+        };
+        choices.push(Choice { untried, died });
+        loop {
+            let index = choices.len().checked_sub(1)?;
+            if let Some(offset) = choices[index].untried.pop() {
+                offsets[index] = offset;
+                live.push(index);
+                break;
+            }
+            live.extend(choices.pop()?.died);
+            live.retain(|&other| other + 1 != index);
+        }
+    }
+    Some(offsets)
+}
+
+/// Both ends of each gap that has room for a buffer; with no limit, only the lowest place.
+fn candidates(
+    buffers: &[Buffer],
+    offsets: &[usize],
+    live: &[usize],
+    index: usize,
+    limit: Option<usize>,
+) -> Vec<usize> {
+    let Buffer { size, leads, .. } = &buffers[index];
+    let barred = |&other: &usize| {
+        let lead =
+            leads.iter().find(|lead| lead.0 == other).map_or(*size, |lead| lead.1.min(*size));
+        ((offsets[other] + 1).saturating_sub(lead), offsets[other] + buffers[other].size)
+    };
+    let mut barred: Vec<(usize, usize)> = live.iter().map(barred).collect();
+    barred.push((limit.map_or(usize::MAX, |limit| limit + 1 - size), usize::MAX));
+    barred.sort_unstable();
+    let (mut bottoms, mut tops, mut free) = (Vec::new(), Vec::new(), 0);
+    for (start, end) in barred {
+        if free < start {
+            if limit.is_none() {
+                return vec![free];
+            }
+            bottoms.push(free);
+            tops.push(start - 1);
+        }
+        free = free.max(end);
+    }
+    bottoms.into_iter().rev().chain(tops).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Steps that read the last tensor and sometimes older ones, with scratch and leads.
+    fn random_buffers(rng: &mut fastrand::Rng, steps: usize) -> Vec<Buffer> {
+        let new = |size, time| Buffer { size, birth: time, death: time, leads: Vec::new() };
+        let (mut buffers, mut tensors) = (vec![new(rng.usize(1..500), 0)], vec![0]);
+        for time in 1..=steps {
+            let mut output = new(rng.usize(1..500), time);
+            for back in [0, rng.usize(..8) * rng.usize(..2)] {
+                let input = tensors[tensors.len().saturating_sub(1 + back)];
+                buffers[input].death = time;
+                output.leads.extend(rng.bool().then(|| (input, rng.usize(..200))));
+            }
+            tensors.push(buffers.len());
+            buffers.push(output);
+            buffers.extend(rng.bool().then(|| new(rng.usize(1..100), time)));
+        }
+        let deaths: Vec<usize> = buffers.iter().map(|buffer| buffer.death).collect();
+        for buffer in &mut buffers {
+            buffer.leads.retain(|&(input, _)| deaths[input] == buffer.birth);
+        }
+        buffers
+    }
+
+    fn assert_sound(buffers: &[Buffer]) -> usize {
+        let (size, offsets) = plan(buffers);
+        for (a, early) in buffers.iter().enumerate() {
+            assert!(offsets[a] + early.size <= size);
+            let later = buffers.iter().enumerate().skip(a + 1);
+            for (b, late) in later.take_while(|(_, late)| late.birth <= early.death) {
+                let apart =
+                    offsets[a] + early.size <= offsets[b] || offsets[b] + late.size <= offsets[a];
+                let leads = |&(input, lead)| input == a && offsets[b] + lead <= offsets[a];
+                assert!(apart || late.leads.iter().any(leads), "buffers {a} and {b} collide");
+            }
+        }
+        size
+    }
+
+    #[test]
+    fn live_buffers_never_collide() {
+        let mut rng = fastrand::Rng::with_seed(1);
+        for steps in (0..120).map(|case| case % 30).chain([3000]) {
+            assert_sound(&random_buffers(&mut rng, steps));
+        }
+    }
+
+    fn chain(layers: &[(usize, usize)]) -> Vec<Buffer> {
+        let buffer = |(time, &(size, lead)): (usize, &(usize, usize))| Buffer {
+            size,
+            birth: time,
+            death: time + 1,
+            leads: time.checked_sub(1).map(|input| (input, lead)).into_iter().collect(),
+        };
+        layers.iter().enumerate().map(buffer).collect()
+    }
+
+    #[test]
+    fn a_chain_of_equal_tensors_needs_one_and_their_leads() {
+        assert_eq!(assert_sound(&chain(&[(1000, 10); 9])), 1080);
+    }
+
+    #[test]
+    fn a_chain_jumps_clear_before_and_after_its_largest_tensor() {
+        let layers =
+            [(250, 0), (500, 260), (500, 20), (1000, 505), (250, 5), (500, 255), (500, 20)];
+        assert_eq!(assert_sound(&chain(&layers)), 1030);
+    }
+}
