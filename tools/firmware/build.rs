@@ -9,7 +9,15 @@ use walkdir::WalkDir;
 fn main() {
     let core = PathBuf::from(env::var_os("DEP_THUMBNET_ROOT").expect("the core names its root"));
     let mut files = BTreeMap::new();
-    for name in ["Cargo.toml", "Cargo.lock", "build.rs", "README.md", "src"] {
+    for name in [
+        "Cargo.toml",
+        "Cargo.lock",
+        "build.rs",
+        "README.md",
+        "LICENSE-APACHE",
+        "LICENSE-MIT",
+        "src",
+    ] {
         list(&core, name, &mut files);
     }
     for name in ["tools/compiler/Cargo.toml", "tools/compiler/src", "tools/link", "boards"] {

@@ -57,7 +57,11 @@ extern "C" fn start() {
 /// Calls `run(state)` on the given stack, between the instructions that mark a region.
 #[unsafe(naked)]
 #[unsafe(link_section = ".harness.timed")]
-pub unsafe extern "C" fn timed(state: *mut u8, run: unsafe extern "C" fn(*mut u8), stack: *mut u32) {
+pub unsafe extern "C" fn timed(
+    state: *mut u8,
+    run: unsafe extern "C" fn(*mut u8),
+    stack: *mut u32,
+) {
     naked_asm!(
         "push {{r4, lr}}",
         "mov r4, sp",

@@ -137,7 +137,8 @@ unsafe fn run_case(subject: &Subject, first: bool, port: &mut Port) {
     }
 }
 
-#[inline(always)]
+#[inline(never)]
+#[unsafe(link_section = ".harness.code")]
 unsafe fn fill<T: Copy>(mut at: *mut T, end: *mut T, value: T) {
     while at.addr() < end.addr() {
         // SAFETY: the caller owns the range. Volatile writes cannot become a call to memset.
@@ -146,7 +147,8 @@ unsafe fn fill<T: Copy>(mut at: *mut T, end: *mut T, value: T) {
     }
 }
 
-#[inline(always)]
+#[inline(never)]
+#[unsafe(link_section = ".harness.code")]
 unsafe fn first_change<T: Copy + PartialEq>(mut at: *mut T, end: *mut T, value: T) -> *mut T {
     // SAFETY: the caller owns the range.
     while at.addr() < end.addr() && unsafe { at.read_volatile() } == value {

@@ -75,7 +75,8 @@ impl Port {
 }
 
 /// Prints a word and a newline on QEMU's standard error.
-#[inline(always)]
+#[inline(never)]
+#[unsafe(link_section = ".harness.code")]
 pub fn print_hex(mut word: u32) {
     let mut left = 9;
     while left > 0 {

@@ -31,16 +31,22 @@ pub struct Board {
 }
 
 impl Board {
+    /// The name of every board.
+    pub fn names() -> impl Iterator<Item = &'static str> {
+        SOURCES
+            .iter()
+            .filter_map(|(path, _)| path.strip_prefix("boards/")?.strip_suffix("/memory.x"))
+    }
+
     /// Every board.
     pub fn all() -> Vec<Self> {
-        let folder = |path: &'static str| path.strip_prefix("boards/")?.strip_suffix("/memory.x");
-        SOURCES.iter().filter_map(|(path, _)| Self::read(folder(path)?)).collect()
+        Self::names().filter_map(Self::read).collect()
     }
 
     /// The board of this name, or an error that lists the boards.
     pub fn find(name: &str) -> Result<Self> {
         Self::read(name).ok_or_else(|| {
-            let names: Vec<_> = Self::all().into_iter().map(|board| board.name).collect();
+            let names: Vec<_> = Self::names().collect();
             Error::Refused(format!("no board is called {name:?}; there are {}", names.join(", ")))
         })
     }

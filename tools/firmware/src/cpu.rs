@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use thumbnet_build::compile::Backend;
+
 /// A Cortex-M core.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, clap::ValueEnum)]
 pub enum Cpu {
@@ -36,6 +38,11 @@ impl Cpu {
             Self::M33 => &["-Ctarget-cpu=cortex-m33"],
             _ => &[],
         }
+    }
+
+    /// The kernels that run on it.
+    pub fn backend(self) -> Backend {
+        Backend::for_target(self.target(), &self.rustflags().concat())
     }
 
     /// A QEMU machine with this core and 4 MiB each of flash and RAM. ARMv6-M code runs on an M3.

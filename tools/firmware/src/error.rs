@@ -26,6 +26,9 @@ pub enum Error {
         /// What the system said.
         cause: io::Error,
     },
+    /// The model cannot be read or compiled.
+    #[error(transparent)]
+    Model(#[from] thumbnet_build::Error),
     /// The request cannot be met as it stands.
     #[error("{0}")]
     Refused(String),

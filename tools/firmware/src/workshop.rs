@@ -10,7 +10,7 @@ use std::{env, io};
 use walkdir::WalkDir;
 
 use crate::error::At;
-use crate::{Error, Result};
+use crate::{Error, OptLevel, Result};
 
 /// File contents by relative path.
 pub type Files = BTreeMap<String, Vec<u8>>;
@@ -71,7 +71,8 @@ impl Workshop {
     /// `target_table` is the manifest's `[lib]` or `[[bin]]` table.
     pub fn build_crate(&self, target_table: &str, files: &Files, build: &Build) -> Result<Vec<u8>> {
         let folder = self.root.join("generated");
-        let manifest = format!("{MANIFEST}opt-level = {}\n\n{target_table}\n", build.opt_level);
+        let manifest =
+            format!("{MANIFEST}opt-level = {}\n\n{target_table}\n", build.opt_level.toml());
         let files = files.iter().map(|(name, bytes)| (name.as_str(), bytes.as_slice()));
         mirror(&folder, files.chain([("Cargo.toml", manifest.as_bytes())]))?;
         // The versions that this library was built with are downloaded already.
@@ -106,8 +107,7 @@ impl Workshop {
 pub(crate) struct Build<'a> {
     pub target: &'a str,
     pub rustflags: &'a [&'a str],
-    /// As TOML.
-    pub opt_level: &'a str,
+    pub opt_level: OptLevel,
 }
 
 const MANIFEST: &str = r#"[package]

@@ -1,8 +1,172 @@
 //! `thumbnet bench`.
 
-#[derive(clap::Args)]
-pub struct Args {}
+use std::fs;
+use std::path::PathBuf;
 
-pub fn run(_: Args) -> anyhow::Result<()> {
-    anyhow::bail!("`thumbnet bench` is not built yet")
+use anyhow::{Context, ensure};
+use comfy_table::{CellAlignment, Table, presets};
+use serde_json::json;
+use thumbnet_build::compile::Goal;
+use thumbnet_build::{Model, write_atomically};
+use thumbnet_firmware::{Cpu, Measurement, OptLevel, Runner, Work};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// A .safetensors, .tflite or .onnx file
+    model: PathBuf,
+    /// The core to build for and emulate
+    #[arg(long)]
+    cpu: Cpu,
+    /// Raw input tensors, back to back [default: one random case]
+    #[arg(long, value_name = "IN")]
+    input: Option<PathBuf>,
+    /// Where to write the raw outputs
+    #[arg(long, value_name = "OUT")]
+    output: Option<PathBuf>,
+    /// Where to write the firmware, with its inputs linked in and each case in a marked region
+    #[arg(long, value_name = "FILE")]
+    elf: Option<PathBuf>,
+    /// Trade speed for the smallest flash
+    #[arg(long)]
+    small: bool,
+    /// The firmware's opt-level
+    #[arg(long, default_value = "3")]
+    opt_level: OptLevel,
+    /// The clock that turns cycles into milliseconds
+    #[arg(long, value_name = "MHZ", default_value_t = 64.0)]
+    clock: f64,
+    /// Print JSON in place of the table
+    #[arg(long)]
+    json: bool,
+}
+
+pub fn run(args: Args) -> anyhow::Result<()> {
+    ensure!(args.clock.is_normal() && args.clock > 0.0, "--clock must be above 0 MHz");
+    let model = Model::open(&args.model)?;
+    let input = args.input.as_ref().map(|path| read_cases(path, &model)).transpose()?;
+    let work = Work::Inference(if args.small { Goal::Size } else { Goal::Speed });
+
+    eprintln!("building firmware for {} and running it in QEMU", args.cpu);
+    let runner = Runner { cpu: args.cpu, opt_level: args.opt_level };
+    let measured = (runner.measure(&model, work, input, args.elf.is_some()))
+        .with_context(|| args.model.display().to_string())?;
+    if let Some(path) = &args.output {
+        write_atomically(path, &measured.outcome.outputs)?;
+    }
+    if let Some(path) = &args.elf {
+        write_atomically(path, measured.firmware.elf().bytes())?;
+    }
+
+    let macs = model.graph.cost().macs as u64;
+    if args.json {
+        println!("{:#}", as_json(&args, &measured, macs));
+    } else {
+        print_layers(&measured);
+        print_totals(&args, &measured, macs);
+    }
+    Ok(())
+}
+
+fn read_cases(path: &PathBuf, model: &Model) -> anyhow::Result<Vec<u8>> {
+    let bytes = fs::read(path).with_context(|| path.display().to_string())?;
+    let case: usize = model.graph.inputs.iter().map(|&id| model.graph[id].bytes()).sum();
+    ensure!(
+        !bytes.is_empty() && bytes.len().checked_rem(case) == Some(0),
+        "{}: it has {} bytes, and the model takes {case} for each case",
+        path.display(),
+        bytes.len()
+    );
+    Ok(bytes)
+}
+
+fn per_mac(cycles: u64, macs: u64) -> Option<f64> {
+    (macs > 0).then(|| cycles as f64 / macs as f64)
+}
+
+fn milliseconds(cycles: u64, megahertz: f64) -> f64 {
+    cycles as f64 / megahertz / 1e3
+}
+
+fn as_json(args: &Args, measured: &Measurement, macs: u64) -> serde_json::Value {
+    let cycles = &measured.cycles;
+    let layers = measured.layers.iter().map(|layer| {
+        json!({
+            "kind": layer.kind,
+            "kernel": layer.kernel,
+            "name": layer.name,
+            "shape": layer.shape,
+            "macs": layer.macs,
+            "cycles": layer.cycles,
+            "constant_bytes": layer.constant_bytes,
+        })
+    });
+    json!({
+        "cpu": args.cpu.to_string(),
+        "cycles": cycles.total,
+        "slow_flash": cycles.slow_flash,
+        "instructions": cycles.instructions,
+        "macs": macs,
+        "cycles_per_mac": per_mac(cycles.total, macs),
+        "clock_mhz": args.clock,
+        "milliseconds": milliseconds(cycles.total, args.clock),
+        "flash_bytes": measured.flash_bytes(),
+        "ram_bytes": measured.ram_bytes(),
+        "arena_bytes": measured.outcome.state_bytes,
+        "stack_bytes": measured.outcome.stack_bytes,
+        "layers": layers.collect::<Vec<_>>(),
+    })
+}
+
+fn print_layers(measured: &Measurement) {
+    if measured.layers.is_empty() {
+        return;
+    }
+    let mut table = Table::new();
+    table.load_style(presets::NOTHING);
+    table.set_header([
+        "layer",
+        "kernel",
+        "output",
+        "MACs",
+        "cycles",
+        "per MAC",
+        "share",
+        "constants",
+    ]);
+    for layer in &measured.layers {
+        let shape: Vec<_> = layer.shape.iter().map(usize::to_string).collect();
+        table.add_row([
+            layer.kind.clone(),
+            layer.kernel.unwrap_or_default().into(),
+            shape.join("x"),
+            layer.macs.to_string(),
+            layer.cycles.to_string(),
+            per_mac(layer.cycles, layer.macs).map_or(String::new(), |rate| format!("{rate:.2}")),
+            format!("{:.1}%", 100.0 * layer.cycles as f64 / measured.cycles.total as f64),
+            layer.constant_bytes.to_string(),
+        ]);
+    }
+    table
+        .column_iter_mut()
+        .skip(3)
+        .for_each(|column| column.set_cell_alignment(CellAlignment::Right));
+    println!("{table}\n");
+}
+
+fn print_totals(args: &Args, measured: &Measurement, macs: u64) {
+    let Measurement { cycles, outcome, .. } = measured;
+    let time = |cycles| format!("{:.3} ms at {} MHz", milliseconds(cycles, args.clock), args.clock);
+    let rate =
+        per_mac(cycles.total, macs).map_or(String::new(), |rate| format!(", {rate:.2} per MAC"));
+    println!("cycles      {} ({}{rate})", cycles.total, time(cycles.total));
+    println!("slow flash  {} ({}, with 5 wait states)", cycles.slow_flash, time(cycles.slow_flash));
+    println!("flash       {} bytes", measured.flash_bytes());
+    println!(
+        "RAM         {} bytes (arena {}, stack {})",
+        measured.ram_bytes(),
+        outcome.state_bytes,
+        outcome.stack_bytes
+    );
+    let priced_as = if args.cpu == Cpu::M33 { Cpu::M4 } else { args.cpu };
+    println!("Cycles are modelled from Arm's timings for the {priced_as}, not measured on a chip.");
 }

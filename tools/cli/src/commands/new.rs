@@ -1,8 +1,44 @@
 //! `thumbnet new`.
 
-#[derive(clap::Args)]
-pub struct Args {}
+use std::path::PathBuf;
 
-pub fn run(_: Args) -> anyhow::Result<()> {
-    anyhow::bail!("`thumbnet new` is not built yet")
+use thumbnet_build::compile::Goal;
+use thumbnet_firmware::{Board, Project};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// A new or empty folder
+    #[arg(value_name = "DIR")]
+    folder: PathBuf,
+    /// The board to run on
+    #[arg(long, value_parser = board_names())]
+    board: String,
+    /// A .safetensors, .tflite or .onnx file
+    #[arg(long)]
+    model: PathBuf,
+    /// Trade speed for the smallest flash
+    #[arg(long)]
+    small: bool,
+}
+
+fn board_names() -> Vec<&'static str> {
+    Board::names().collect()
+}
+
+pub fn run(args: Args) -> anyhow::Result<()> {
+    let board = Board::find(&args.board)?;
+    eprintln!("measuring the model for the {}", board.title);
+    let project =
+        Project::new(&board, &args.model, if args.small { Goal::Size } else { Goal::Speed })?;
+    project.write(&args.folder)?;
+
+    let needs = project.footprint();
+    println!("wrote {}", args.folder.display());
+    println!("flash  about {} of {} bytes", needs.flash_bytes, board.flash_bytes);
+    println!("RAM    about {} of {} bytes", needs.ram_bytes, board.ram_bytes);
+    println!("In that folder, `cargo run --release` flashes the board with probe-rs.");
+    if board.qemu.is_some() {
+        println!("`cargo emulate` runs the same firmware in QEMU.");
+    }
+    Ok(())
 }

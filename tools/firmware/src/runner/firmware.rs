@@ -79,7 +79,7 @@ impl Firmware {
     /// Estimates the cycles of each subject on the first case of its input.
     pub fn cycles(&self, inputs: &[&[u8]]) -> Result<Vec<Cycles>> {
         let first_cases: Vec<_> = (inputs.iter().zip(&self.subjects))
-            .map(|(input, subject)| input.get(..subject.input_bytes).unwrap_or(input))
+            .map(|(input, subject)| subject.first_case(input))
             .collect();
         // A fault or a hang is found at full speed, and explained.
         self.run(&first_cases)?;

@@ -70,7 +70,6 @@ impl Runner {
     /// Also links in cases, as in [`Firmware::run`]. The firmware runs them when it is started
     /// by any other program, with a marked region around each, and then exits.
     pub fn build_with_cases(&self, subjects: Vec<Subject>, inputs: &[&[u8]]) -> Result<Firmware> {
-        crate::require_qemu()?;
         let job = job::encode(&subjects, inputs, 0)?;
         let flash = subjects.iter().map(Subject::constant_bytes).sum::<usize>() + job.len();
         let state = subjects.iter().map(|subject| subject.state_bytes).max().unwrap_or(0);
@@ -84,11 +83,8 @@ impl Runner {
         }
 
         let rustflags = [self.cpu.rustflags(), &["-Clink-arg=-Tlink.x"]].concat();
-        let build = Build {
-            target: self.cpu.target(),
-            rustflags: &rustflags,
-            opt_level: self.opt_level.toml(),
-        };
+        let build =
+            Build { target: self.cpu.target(), rustflags: &rustflags, opt_level: self.opt_level };
         let bin = "[[bin]]\nname = \"harness\"\npath = \"main.rs\"";
         let elf = Workshop::open()?.build_crate(bin, &self.files(&subjects, job), &build)?;
         Ok(Firmware { cpu: self.cpu, elf: Elf::new(elf)?, subjects })

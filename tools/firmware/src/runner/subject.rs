@@ -2,7 +2,10 @@
 
 use std::ops::Range;
 
-use crate::Files;
+use thumbnet_build::Model;
+use thumbnet_build::compile::{Goal, Program};
+
+use crate::{Cpu, Files, Result};
 
 /// A model, a training step or a function, ready to be linked with the harness.
 #[derive(Clone, Debug)]
@@ -17,6 +20,30 @@ pub struct Subject {
 }
 
 impl Subject {
+    /// Inference with a model, compiled for `cpu`.
+    pub fn model(name: &str, model: &Model, cpu: Cpu, goal: Goal) -> Result<Self> {
+        Self::program(name, &model.compile(cpu.backend(), goal)?)
+    }
+
+    /// Inference with a compiled model. A case is its raw inputs, one after another.
+    pub fn program(name: &str, program: &Program) -> Result<Self> {
+        let glue = Glue {
+            items: r#"include!("model.rs"); pub use model::Arena as State;"#,
+            keeps_state: false,
+            start: "",
+            load: "state.inputs_mut(#[inline(always)] |bytes| port.read(bytes));",
+            run: "model::run_with(state, #[inline(always)] |_| crate::layer_done());",
+            store: "state.outputs(#[inline(always)] |bytes| port.write(bytes));",
+        };
+        Ok(Self {
+            name: name.into(),
+            input_bytes: program.inputs().iter().map(|port| port.bytes()).sum(),
+            output_bytes: program.outputs().iter().map(|port| port.bytes()).sum(),
+            state_bytes: program.arena_bytes(),
+            files: glue.beside(Files::from_iter(program.files("model")?)),
+        })
+    }
+
     /// A function written by hand. `source` defines `pub fn run(arena: &mut [u32; WORDS])`, which
     /// finds its input and leaves its output in these ranges of bytes.
     pub fn function(source: &str, words: usize, input: Range<usize>, output: Range<usize>) -> Self {
@@ -46,6 +73,10 @@ impl Subject {
     /// The size of one case's output.
     pub fn output_bytes(&self) -> usize {
         self.output_bytes
+    }
+
+    pub(crate) fn first_case<'a>(&self, input: &'a [u8]) -> &'a [u8] {
+        input.get(..self.input_bytes).unwrap_or(input)
     }
 
     pub(super) fn constant_bytes(&self) -> usize {

@@ -1,0 +1,143 @@
+//! One model on one core, against its targets.
+
+use std::path::Path;
+
+use anyhow::ensure;
+use serde::{Deserialize, Deserializer};
+use thumbnet_build::Model;
+use thumbnet_build::compile::Goal;
+use thumbnet_firmware::{Cpu, Measurement, OptLevel, Runner, Work};
+
+/// A line of `targets.csv`.
+#[derive(Deserialize)]
+pub struct Target {
+    pub model: String,
+    #[serde(deserialize_with = "cpu")]
+    pub cpu: Cpu,
+    pub task: Task,
+    peer: String,
+    peer_cycles: u64,
+    pub speedup: f64,
+    slow_flash: Option<u64>,
+    flash_bytes: Option<u64>,
+    ram_bytes: Option<u64>,
+}
+
+#[derive(Deserialize, PartialEq)]
+#[serde(rename_all = "snake_case")]
+pub enum Task {
+    Inference,
+    SgdStep,
+}
+
+fn cpu<'de, D: Deserializer<'de>>(field: D) -> Result<Cpu, D::Error> {
+    clap::ValueEnum::from_str(&String::deserialize(field)?, false).map_err(serde::de::Error::custom)
+}
+
+impl Target {
+    pub fn label(&self) -> String {
+        match self.task {
+            Task::Inference => self.model.clone(),
+            Task::SgdStep => format!("{}, SGD step", self.model),
+        }
+    }
+}
+
+pub struct Row {
+    pub target: Target,
+    cycles: u64,
+    slow_flash: u64,
+    flash_bytes: u64,
+    ram_bytes: u64,
+    /// The cycles at opt-level s, as a share of `cycles`.
+    opt_s: Option<f64>,
+}
+
+impl Row {
+    pub fn measure(target: Target, models: &Path, opt_s: bool) -> anyhow::Result<Self> {
+        let model = Model::open(models.join(&target.model).with_extension("tflite"))?;
+        let measure = |opt_level| -> anyhow::Result<Measurement> {
+            let work = match target.task {
+                Task::Inference => Work::Inference(Goal::Speed),
+                Task::SgdStep => anyhow::bail!("not yet"),
+            };
+            let measured =
+                Runner { cpu: target.cpu, opt_level }.measure(&model, work, None, false)?;
+            if target.task == Task::Inference {
+                check_outputs(&model, &measured)?;
+            }
+            Ok(measured)
+        };
+        let measured = measure(OptLevel::Three)?;
+        let small = opt_s.then(|| measure(OptLevel::S)).transpose()?;
+        Ok(Self {
+            cycles: measured.cycles.total,
+            slow_flash: measured.cycles.slow_flash,
+            flash_bytes: measured.flash_bytes() as u64,
+            ram_bytes: measured.ram_bytes() as u64,
+            opt_s: small.map(|small| small.cycles.total as f64 / measured.cycles.total as f64),
+            target,
+        })
+    }
+
+    pub fn speedup(&self) -> f64 {
+        self.target.peer_cycles as f64 / self.cycles as f64
+    }
+
+    fn limits(&self) -> [(&'static str, u64, Option<u64>); 3] {
+        [
+            ("Slow flash", self.slow_flash, self.target.slow_flash),
+            ("Flash", self.flash_bytes, self.target.flash_bytes),
+            ("RAM", self.ram_bytes, self.target.ram_bytes),
+        ]
+    }
+
+    /// The headings of the figures that fall short.
+    pub fn misses(&self) -> Vec<&'static str> {
+        let over = self.limits().map(|(name, ours, limit)| (name, limit.is_some_and(|l| ours > l)));
+        let slow = [
+            ("Ratio", self.speedup() < self.target.speedup),
+            ("At s", self.opt_s.is_some_and(|share| share > 1.1)),
+        ];
+        slow.into_iter().chain(over).filter(|check| check.1).map(|check| check.0).collect()
+    }
+
+    /// Each column's heading and text.
+    pub fn cells(&self) -> Vec<(&'static str, String)> {
+        let target = &self.target;
+        let mut cells = vec![
+            ("Model", target.label()),
+            ("Core", target.cpu.to_string()),
+            ("Cycles", grouped(self.cycles)),
+            ("Peer", format!("{} {}", grouped(target.peer_cycles), target.peer)),
+            // Rounded down, so that a miss never reads as the target.
+            ("Ratio", format!("{:.2}", (self.speedup() * 100.0).floor() / 100.0)),
+            ("Target", target.speedup.to_string()),
+        ];
+        cells.extend(self.limits().map(|(heading, ours, limit)| match limit {
+            Some(limit) => (heading, format!("{} ({})", grouped(ours), grouped(limit))),
+            None => (heading, grouped(ours)),
+        }));
+        cells.extend(self.opt_s.map(|share| ("At s", format!("{:+.1}%", 100.0 * (share - 1.0)))));
+        cells.push(("Misses", self.misses().join(", ")));
+        cells
+    }
+}
+
+fn check_outputs(model: &Model, measured: &Measurement) -> anyhow::Result<()> {
+    let mut host = model.runner()?;
+    let expected = host.run_raw(&measured.input)?;
+    let (expected, found) = (host.decode(&expected)?, host.decode(&measured.outcome.outputs)?);
+    let quantized = model.graph[model.graph.outputs[0]].element.quantization().is_some();
+    let tolerance = if quantized { 0.0 } else { 1e-4 };
+    let agree = expected.iter().zip(&found).all(|(a, b)| (a - b).abs() <= tolerance);
+    ensure!(agree, "the firmware gave {found:?} and the host {expected:?}");
+    Ok(())
+}
+
+fn grouped(number: u64) -> String {
+    match number {
+        ..1000 => number.to_string(),
+        _ => format!("{},{:03}", grouped(number / 1000), number % 1000),
+    }
+}

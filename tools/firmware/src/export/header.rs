@@ -1,0 +1,132 @@
+//! The C header of an exported model.
+
+use thumbnet_build::compile::{Port, Program};
+use thumbnet_build::graph::Element;
+use thumbnet_build::{About, Task};
+
+use super::{CLibrary, FloatAbi, suffixes};
+
+pub fn write(library: &CLibrary, program: &Program, about: &About) -> String {
+    let (name, upper) = (&library.name, library.name.to_uppercase());
+    let (flags, bytes) =
+        (library.compiler_flags(), program.arena_bytes().max(1).next_multiple_of(4));
+    let (wrong_abi, this, other) = match library.abi() {
+        FloatAbi::Hard => ("!defined(__ARM_PCS_VFP)", "hard", "soft"),
+        FloatAbi::Soft => ("defined(__ARM_PCS_VFP)", "soft", "hard"),
+    };
+
+    let mut body = String::new();
+    for (port, n) in program.inputs().iter().zip(suffixes()) {
+        let (facts, stored) = describe(port, &format!("{upper}_INPUT{n}"));
+        body += &format!(
+            "{facts}/* The stored values, to be written before each run. */
+{stored} *{name}_input{n}({name}_arena *arena);
+/* Scales and stores real values. Returns how many saturated or were not finite. */
+size_t {name}_set_input{n}({name}_arena *arena, const float real[{upper}_INPUT{n}_LEN]);
+
+"
+        );
+    }
+    body += &format!(
+        "/* Runs the model, overwriting its inputs. */\nvoid {name}_run({name}_arena *arena);\n\n"
+    );
+    for (port, n) in program.outputs().iter().zip(suffixes()) {
+        let (facts, stored) = describe(port, &format!("{upper}_OUTPUT{n}"));
+        body += &format!(
+            "{facts}/* The stored values, which last until an input is written. */
+const {stored} *{name}_output{n}(const {name}_arena *arena);
+/* Gives the real values that they stand for. */
+void {name}_real_output{n}(const {name}_arena *arena, float real[{upper}_OUTPUT{n}_LEN]);
+
+"
+        );
+    }
+    body += &meanings(&upper, about);
+
+    format!(
+        r#"/* Written by `thumbnet export`. Compile with {flags} and link lib{name}.a. */
+#ifndef THUMBNET_{upper}_H
+#define THUMBNET_{upper}_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#if defined(__arm__) && {wrong_abi}
+#error "lib{name}.a has the {this} float ABI: compile with -mfloat-abi={this}, or export with --float-abi {other}"
+#endif
+
+#ifdef __cplusplus
+extern "C" {{
+#endif
+
+/* All the RAM that the model needs, but for stack. It needs no initialisation. */
+#define {upper}_ARENA_BYTES {bytes}
+typedef struct {{
+    uint32_t words[{upper}_ARENA_BYTES / 4];
+}} {name}_arena;
+
+{body}#ifdef __cplusplus
+}}
+#endif
+
+#endif
+"#
+    )
+}
+
+/// A port's constants, and its C type.
+fn describe(port: &Port, prefix: &str) -> (String, &'static str) {
+    let shape = &port.shape;
+    let mut facts = format!("#define {prefix}_LEN {} /* {shape:?}, row-major */\n", port.values());
+    if let Some(quantization) = port.element.quantization() {
+        facts += &format!(
+            "#define {prefix}_SCALE {:e}f /* real = SCALE * (stored - ZERO_POINT) */
+#define {prefix}_ZERO_POINT ({})\n",
+            quantization.scale, quantization.zero_point
+        );
+    }
+    let stored = match port.element {
+        Element::F32 => "float",
+        Element::I8(_) => "int8_t",
+        Element::U8(_) => "uint8_t",
+    };
+    (facts, stored)
+}
+
+fn meanings(upper: &str, about: &About) -> String {
+    let names = |what: &str, comment: &str, names: &[String]| {
+        let literals: Vec<_> = names.iter().map(|name| literal(name)).collect();
+        format!("/* {comment} */\n#define {upper}_{what} {{{}}}\n\n", literals.join(", "))
+    };
+    let mut text = String::new();
+    if !about.features.is_empty() {
+        text += &names("FEATURES", "The columns of the input, in order.", &about.features);
+    }
+    text + &match &about.task {
+        Task::Classify(classes) => names("CLASSES", "The class of each output value.", classes),
+        Task::Regress(targets) => names("TARGETS", "The name of each output value.", targets),
+        Task::Anomaly { threshold } => {
+            format!(
+                "/* The largest normal score. */\n#define {upper}_THRESHOLD ({threshold:e}f)\n\n"
+            )
+        }
+        Task::Unknown | Task::Cluster => String::new(),
+    }
+}
+
+/// A C string of any text. Octal escapes have a fixed length, and `?` could start a trigraph.
+fn literal(text: &str) -> String {
+    let escape = |byte: u8| match byte {
+        b' '..=b'~' if !b"\"\\?".contains(&byte) => char::from(byte).to_string(),
+        _ => format!("\\{byte:03o}"),
+    };
+    format!("\"{}\"", text.bytes().map(escape).collect::<String>())
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn names_stay_text() {
+        assert_eq!(super::literal("a\"\\\n??/é1"), r#""a\042\134\012\077\077/\303\2511""#);
+    }
+}

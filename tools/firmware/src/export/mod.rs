@@ -1,0 +1,122 @@
+//! A model as a static library for C firmware.
+
+mod header;
+
+use thumbnet_build::Model;
+use thumbnet_build::compile::{Goal, Program};
+
+use crate::workshop::{Build, Workshop};
+use crate::{Cpu, Error, Files, OptLevel, Result};
+
+/// How a C program passes floats. Everything in one program must agree.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+pub enum FloatAbi {
+    /// For -mfloat-abi=soft or softfp; the library does not use the FPU
+    Soft,
+    /// For -mfloat-abi=hard
+    Hard,
+}
+
+/// How to build a model for C.
+#[derive(Clone, Debug)]
+pub struct CLibrary {
+    /// The name of the files, and the prefix of everything that they define.
+    pub name: String,
+    /// The core.
+    pub cpu: Cpu,
+    /// `None` is hard on a core with an FPU, and soft on the others.
+    pub float_abi: Option<FloatAbi>,
+    /// Speed or size.
+    pub goal: Goal,
+}
+
+impl CLibrary {
+    /// Builds `libNAME.a` and `NAME.h`.
+    pub fn build(&self, model: &Model) -> Result<Files> {
+        let Self { name, cpu, .. } = self;
+        let is_word = name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+        if !is_word || !name.starts_with(|c: char| c.is_ascii_alphabetic()) {
+            return Err(Error::Refused(format!(
+                "{name:?} cannot start a C name: use a letter, then letters, digits and underscores"
+            )));
+        }
+        let target = match self.abi() {
+            FloatAbi::Soft => cpu.target().trim_end_matches("hf"),
+            FloatAbi::Hard if self.has_fpu() => cpu.target(),
+            FloatAbi::Hard => {
+                return Err(Error::Refused(format!("{cpu} has no FPU, so its float ABI is soft")));
+            }
+        };
+        // The M33's name turns its FPU on as well as its DSP extension.
+        let no_fpu = *cpu == Cpu::M33 && self.abi() == FloatAbi::Soft;
+        let rustflags = [cpu.rustflags(), if no_fpu { &["-Ctarget-feature=-fpregs"] } else { &[] }];
+
+        let program = model.compile(cpu.backend(), self.goal)?;
+        let mut files = Files::from_iter(program.files("model")?);
+        files.insert("lib.rs".into(), self.rust_source(&program).into());
+        let build = Build { target, rustflags: &rustflags.concat(), opt_level: OptLevel::Three };
+        let lib =
+            format!("[lib]\nname = \"lib{name}\"\npath = \"lib.rs\"\ncrate-type = [\"staticlib\"]");
+        let archive = Workshop::open()?.build_crate(&lib, &files, &build)?;
+        let header = header::write(self, &program, &model.about);
+        Ok([(format!("lib{name}.a"), archive), (format!("{name}.h"), header.into())].into())
+    }
+
+    /// The options that give GCC or Clang the same core and float ABI.
+    pub fn compiler_flags(&self) -> String {
+        let float = match (self.abi(), self.cpu) {
+            (FloatAbi::Soft, _) => "soft",
+            (FloatAbi::Hard, Cpu::M33) => "hard -mfpu=fpv5-sp-d16",
+            (FloatAbi::Hard, _) => "hard -mfpu=fpv4-sp-d16",
+        };
+        format!("-mcpu=cortex-{} -mthumb -mfloat-abi={float}", self.cpu)
+    }
+
+    fn has_fpu(&self) -> bool {
+        self.cpu.target().ends_with("hf")
+    }
+
+    fn abi(&self) -> FloatAbi {
+        self.float_abi.unwrap_or(if self.has_fpu() { FloatAbi::Hard } else { FloatAbi::Soft })
+    }
+
+    fn rust_source(&self, program: &Program) -> String {
+        let mut source = String::from(
+            r#"#![no_std]
+            #![allow(dead_code, non_snake_case)]
+            include!("model.rs");
+            use model::*;
+            #[panic_handler]
+            fn panic(_: &core::panic::PanicInfo) -> ! { loop {} }
+            "#,
+        );
+        let mut define = |function: String| {
+            source += &format!("#[unsafe(no_mangle)] extern \"C\" fn {}_{function}\n", self.name);
+        };
+        define("run(arena: &mut Arena) { run(arena); }".into());
+        for (port, n) in program.inputs().iter().zip(suffixes()) {
+            let real = format!("[f32; {}]", port.values());
+            define(format!(
+                "input{n}(arena: &mut Arena) -> *mut u8 {{ arena.input{n}_mut().as_mut_ptr().cast() }}"
+            ));
+            define(format!(
+                "set_input{n}(arena: &mut Arena, real: &{real}) -> usize {{ arena.set_input{n}(real) }}"
+            ));
+        }
+        for (port, n) in program.outputs().iter().zip(suffixes()) {
+            let real = format!("[f32; {}]", port.values());
+            define(format!(
+                "output{n}(arena: &Arena) -> *const u8 {{ arena.output{n}().as_ptr().cast() }}"
+            ));
+            define(format!(
+                "real_output{n}(arena: &Arena, real: &mut {real}) {{ arena.real_output{n}(real) }}"
+            ));
+        }
+        source
+    }
+}
+
+/// What tells a model's ports apart, in the generated module and in C.
+fn suffixes() -> impl Iterator<Item = String> {
+    (0..).map(|index| if index == 0 { String::new() } else { format!("_{index}") })
+}

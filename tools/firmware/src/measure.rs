@@ -1,0 +1,119 @@
+//! One model on one core: its outputs, and what they cost.
+
+use std::iter;
+
+use thumbnet_build::Model;
+use thumbnet_build::compile::Goal;
+use thumbnet_build::graph::Element;
+
+use crate::{Cpu, Cycles, Firmware, Outcome, Result, Runner, Subject};
+
+const NAME: &str = "the model";
+
+/// Runs a model in QEMU on raw cases, back to back, and returns its raw outputs.
+pub fn run(model: &Model, cpu: Cpu, input: &[u8]) -> Result<Vec<u8>> {
+    let firmware = Runner::new(cpu).build(vec![Subject::model(NAME, model, cpu, Goal::Speed)?])?;
+    Ok(firmware.run(&[input])?.remove(0).outputs)
+}
+
+/// What is measured.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Work {
+    /// One inference.
+    Inference(Goal),
+}
+
+/// What a model costs on one core.
+#[derive(Debug)]
+pub struct Measurement {
+    /// The firmware, with the first of the cases, or all of them, linked in.
+    pub firmware: Firmware,
+    /// The cases that it ran.
+    pub input: Vec<u8>,
+    /// Their outputs and their peak stack.
+    pub outcome: Outcome,
+    /// The cycles of the first.
+    pub cycles: Cycles,
+    /// The steps of an inference.
+    pub layers: Vec<Layer>,
+}
+
+/// One step of an inference: a layer, with whatever was fused into it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Layer {
+    /// What it does.
+    pub kind: String,
+    /// The kernel of an int8 convolution.
+    pub kernel: Option<&'static str>,
+    /// Its name in the model file, which is untrusted text.
+    pub name: String,
+    /// The shape of its output.
+    pub shape: Vec<usize>,
+    /// Multiply-accumulates.
+    pub macs: u64,
+    /// Cycles with no wait states.
+    pub cycles: u64,
+    /// The size of its weights and tables.
+    pub constant_bytes: usize,
+}
+
+impl Runner {
+    /// Builds firmware for the model alone and runs it on `input`, or on one seeded random case.
+    /// With `link_all`, the firmware carries every case, and not only the first.
+    pub fn measure(
+        &self,
+        model: &Model,
+        work: Work,
+        input: Option<Vec<u8>>,
+        link_all: bool,
+    ) -> Result<Measurement> {
+        let input = input.unwrap_or_else(|| random_case(model));
+        let Work::Inference(goal) = work;
+        let program = model.compile(self.cpu.backend(), goal)?;
+        let subject = Subject::program(NAME, &program)?;
+
+        let linked = if link_all { &input } else { subject.first_case(&input) };
+        let firmware = self.build_with_cases(vec![subject], &[linked])?;
+        let outcome = firmware.run(&[&input])?.remove(0);
+        let cycles = firmware.cycles(&[&input])?.remove(0);
+        let layers = (program.steps().iter().zip(&cycles.steps))
+            .map(|(step, &cycles)| Layer {
+                kind: step.kind.clone(),
+                kernel: step.kernel,
+                name: step.name.clone(),
+                shape: step.shape.clone(),
+                macs: step.macs as u64,
+                cycles,
+                constant_bytes: step.constant_bytes,
+            })
+            .collect();
+        Ok(Measurement { firmware, input, outcome, cycles, layers })
+    }
+}
+
+impl Measurement {
+    /// Code, constants and initial data, less an empty firmware's.
+    pub fn flash_bytes(&self) -> usize {
+        self.firmware.flash_bytes()
+    }
+
+    /// The arena, the peak stack and any statics.
+    pub fn ram_bytes(&self) -> usize {
+        self.firmware.ram_bytes(&self.outcome)
+    }
+}
+
+/// Any bytes for a quantized input, and values from -1 to 1 for a real one.
+pub(crate) fn random_case(model: &Model) -> Vec<u8> {
+    let mut random = fastrand::Rng::with_seed(1);
+    let mut case = Vec::new();
+    for tensor in model.graph.inputs.iter().map(|&id| &model.graph[id]) {
+        if tensor.element == Element::F32 {
+            let values = iter::repeat_with(|| 2.0 * random.f32() - 1.0);
+            case.extend(values.take(tensor.values()).flat_map(f32::to_le_bytes));
+        } else {
+            case.extend(iter::repeat_with(|| random.u8(..)).take(tensor.values()));
+        }
+    }
+    case
+}

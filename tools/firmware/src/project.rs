@@ -1,0 +1,222 @@
+//! A firmware project for a board, which builds without this library or a registry's copy of it.
+
+use std::fs;
+use std::path::Path;
+
+use thumbnet_build::compile::Goal;
+use thumbnet_build::{Format, Model};
+use toml_edit::{Array, DocumentMut, Item, Table, value};
+
+use crate::error::At;
+use crate::measure::random_case;
+use crate::workshop::{self, SOURCES, source};
+use crate::{Board, Cpu, Error, Files, OptLevel, Result, Runner, Subject};
+
+const VENDOR: &str = "vendor/thumbnet";
+
+const DEPENDENCIES: &str = r#"
+[dependencies]
+portable-atomic = { version = "1", features = ["critical-section"] }
+static_cell = "2"
+thumbnet = { path = "vendor/thumbnet" }
+thumbnet-board = { path = "vendor/thumbnet/boards/support" }
+thumbnet-link = { path = "vendor/thumbnet/tools/link" }
+
+[build-dependencies]
+thumbnet-build = { path = "vendor/thumbnet/tools/compiler" }
+
+[workspace]
+exclude = ["vendor"]
+
+# Unoptimised code does not fit the smaller boards.
+[profile.dev]
+opt-level = "s"
+"#;
+
+/// Bytes of each memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Footprint {
+    /// Code and constants.
+    pub flash_bytes: usize,
+    /// Statics and stack.
+    pub ram_bytes: usize,
+}
+
+/// A project that has not been written yet.
+#[derive(Debug)]
+pub struct Project {
+    files: Files,
+    footprint: Footprint,
+}
+
+impl Project {
+    /// What is allowed for start-up, the board's drivers and the project's `main`.
+    pub const OVERHEAD: Footprint = Footprint { flash_bytes: 12 << 10, ram_bytes: 512 };
+    /// What is allowed for the model's stack, where there is no QEMU to measure it.
+    const UNMEASURED_STACK: usize = 2048;
+
+    /// A project that runs the model in this file, or an error that says by how much it does
+    /// not fit the board.
+    pub fn new(board: &Board, model_path: &Path, goal: Goal) -> Result<Self> {
+        let model = Model::open(model_path)?;
+        let footprint = footprint(board, &model, goal)?;
+        check_fit(board, footprint, model_path)?;
+
+        let vendored = SOURCES.iter().filter(|(path, _)| {
+            !path.starts_with("boards/") || path.starts_with("boards/support/")
+        });
+        let mut files: Files =
+            vendored.map(|(path, bytes)| (format!("{VENDOR}/{path}"), bytes.to_vec())).collect();
+        let folder = format!("boards/{}/", board.name);
+        files.extend(SOURCES.iter().filter_map(|(path, bytes)| {
+            Some((path.strip_prefix(&folder)?.to_string(), bytes.to_vec()))
+        }));
+
+        let (model_name, model_bytes) = one_file(model_path, &model)?;
+        let texts = [
+            ("Cargo.toml", manifest(board)),
+            ("Cargo.lock", embedded("boards/Cargo.lock").into()),
+            (".cargo/config.toml", config(board)),
+            (".gitignore", "/target\n".into()),
+            ("README.md", readme(board, &model_name)),
+            ("build.rs", build_script(&model_name, goal)),
+            ("link.rs", embedded("boards/link.rs").replace("fn main", "pub fn main")),
+            ("src/main.rs", include_str!("../template/main.rs").into()),
+        ];
+        files.extend(texts.map(|(name, text)| (name.into(), text.into())));
+        files.insert(model_name, model_bytes);
+        Ok(Self { files, footprint })
+    }
+
+    /// What the model needs, with [`Self::OVERHEAD`].
+    pub fn footprint(&self) -> Footprint {
+        self.footprint
+    }
+
+    /// Writes the project into a folder that is new or empty.
+    pub fn write(&self, folder: &Path) -> Result<()> {
+        if fs::read_dir(folder).is_ok_and(|mut entries| entries.next().is_some()) {
+            return Err(Error::Refused(format!("{} is not empty", folder.display())));
+        }
+        self.files.iter().try_for_each(|(name, bytes)| workshop::write(&folder.join(name), bytes))
+    }
+}
+
+fn footprint(board: &Board, model: &Model, goal: Goal) -> Result<Footprint> {
+    let cpu = Cpu::ALL.into_iter().find(|cpu| cpu.target() == board.target);
+    let cpu = cpu.ok_or_else(|| Error::Refused(format!("no core runs {}", board.target)))?;
+    let program = model.compile(cpu.backend(), goal)?;
+    let unmeasured_ram = program.arena_bytes() + Project::UNMEASURED_STACK;
+    let runner = Runner { cpu, opt_level: OptLevel::S };
+    let (flash, ram) = match runner.build(vec![Subject::program("the model", &program)?]) {
+        // Too large even for the emulated machine.
+        Err(Error::Refused(_)) => (program.constant_bytes(), unmeasured_ram),
+        Err(error) => return Err(error),
+        Ok(firmware) if crate::require_qemu().is_err() => (firmware.flash_bytes(), unmeasured_ram),
+        Ok(firmware) => {
+            let outcomes = firmware.run(&[&random_case(model)])?;
+            (firmware.flash_bytes(), firmware.ram_bytes(&outcomes[0]))
+        }
+    };
+    let Footprint { flash_bytes, ram_bytes } = Project::OVERHEAD;
+    Ok(Footprint { flash_bytes: flash + flash_bytes, ram_bytes: ram + ram_bytes })
+}
+
+fn check_fit(board: &Board, needs: Footprint, model: &Path) -> Result<()> {
+    let memories = [
+        ("flash", needs.flash_bytes, board.flash_bytes),
+        ("RAM", needs.ram_bytes, board.ram_bytes),
+    ];
+    let shortfalls: Vec<_> = (memories.iter().filter(|(_, needs, has)| needs > has))
+        .map(|(memory, needs, has)| {
+            format!(
+                "{} bytes too much {memory} (it needs {needs}, and there are {has})",
+                needs - has
+            )
+        })
+        .collect();
+    if shortfalls.is_empty() {
+        return Ok(());
+    }
+    let (model, board, shortfalls) = (model.display(), &board.name, shortfalls.join(" and "));
+    Err(Error::Refused(format!("{model} does not fit {board}: {shortfalls}")))
+}
+
+/// The model's file as it is or, if its weights lie in another, both as one thumbnet file.
+fn one_file(path: &Path, model: &Model) -> Result<(String, Vec<u8>)> {
+    let bytes = fs::read(path).at(path)?;
+    let formats =
+        [("tflite", Format::Tflite), ("onnx", Format::Onnx), ("safetensors", Format::Safetensors)];
+    match formats.into_iter().find(|&(_, format)| Model::from_bytes(&bytes, format).is_ok()) {
+        Some((extension, _)) => Ok((format!("model.{extension}"), bytes)),
+        None => Ok(("model.safetensors".into(), model.to_bytes()?)),
+    }
+}
+
+fn embedded(path: &str) -> &'static str {
+    source(path).expect("the boards' sources are embedded")
+}
+
+fn toml(text: &str) -> DocumentMut {
+    text.parse().expect("the embedded manifests are TOML")
+}
+
+/// The board's own dependencies and the boards' profile, with thumbnet in place of the application.
+fn manifest(board: &Board) -> String {
+    let mut dependencies = toml(embedded(&format!("boards/{}/Cargo.toml", board.name)));
+    let dependencies = dependencies["dependencies"].as_table_mut().expect("a board has a HAL");
+    dependencies.retain(|name, _| !name.starts_with("thumbnet"));
+    let mut profiles = toml(embedded("boards/Cargo.toml"));
+    profiles.retain(|key, _| key == "profile");
+    let package = "[package]\nname = \"firmware\"\nversion = \"0.1.0\"\nedition = \"2024\"\npublish = false\n";
+    let rest = DEPENDENCIES.replace("[dependencies]\n", &format!("[dependencies]\n{dependencies}"));
+    format!("{package}{rest}{profiles}")
+}
+
+fn config(board: &Board) -> String {
+    let mut config = toml(embedded(&format!("boards/{}/.cargo/config.toml", board.name)));
+    // Settings of the boards' own application.
+    config.remove("env");
+    if let Some(machine) = &board.qemu {
+        let unused = "-serial null ".repeat(board.qemu_uart);
+        let qemu =
+            format!("qemu-system-arm -M {machine} -display none {unused}-serial stdio -kernel");
+        let runner = format!("target.'{}'.runner='{qemu}'", board.target);
+        config["alias"] = Item::Table(Table::new());
+        config["alias"]["emulate"] =
+            value(Array::from_iter(["run", "--release", "--config", &runner]));
+    }
+    config.to_string()
+}
+
+fn build_script(model: &str, goal: Goal) -> String {
+    let emit = match goal {
+        Goal::Speed => r#"emit("model")"#,
+        Goal::Size => r#"emit_with("model", thumbnet_build::compile::Goal::Size)"#,
+    };
+    format!(
+        "mod link;
+
+fn main() -> Result<(), Box<dyn std::error::Error>> {{
+    link::main();
+    thumbnet_build::Model::open({model:?})?.{emit}?;
+    Ok(())
+}}
+"
+    )
+}
+
+fn readme(board: &Board, model: &str) -> String {
+    let emulate =
+        board.qemu.as_ref().map_or("", |_| "- `cargo emulate` runs it in QEMU, until Ctrl-C.\n");
+    format!(
+        "# Firmware for the {}
+
+It runs `{model}` and prints the output on the UART. Start from `src/main.rs`; the pins and clocks
+are in `src/board.rs`. `vendor/` holds thumbnet's source.
+
+- `cargo run --release` flashes it with [probe-rs](https://probe.rs).
+{emulate}",
+        board.title
+    )
+}

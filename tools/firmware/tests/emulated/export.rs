@@ -1,0 +1,64 @@
+//! Exported models, linked by GCC.
+
+use std::fs;
+use std::path::Path;
+use std::process::Command;
+
+use thumbnet_build::compile::Goal;
+use thumbnet_firmware::{CLibrary, Cpu, FloatAbi, qemu};
+
+use crate::{Golden, stdout};
+
+/// Exports both models into `folder`, and returns the compiler flags for them.
+fn export(folder: &Path, cpu: Cpu, float_abi: Option<FloatAbi>) -> String {
+    let (mut cases, mut flags) = (String::new(), String::new());
+    for (name, file) in [("cnn", "zip_cnn_int8.tflite"), ("mlp", "zip_mlp_f32.tflite")] {
+        let golden = Golden::open(file);
+        let library = CLibrary { name: name.into(), cpu, float_abi, goal: Goal::Speed };
+        for (file, bytes) in library.build(&golden.model).unwrap() {
+            fs::write(folder.join(file), bytes).unwrap();
+        }
+        for (part, bytes) in [("in", golden.input), ("out", golden.output)] {
+            let values = format!("{bytes:?}").replace(['[', ']'], "");
+            cases += &format!("static const uint8_t {name}_{part}[] = {{{values}}};\n");
+        }
+        flags = library.compiler_flags();
+    }
+    fs::write(folder.join("cases.h"), cases).unwrap();
+    fs::write(folder.join("main.c"), include_str!("two_models.c")).unwrap();
+    flags
+}
+
+fn gcc(folder: &Path, cpu: Cpu, flags: &str) -> Command {
+    let (flash, ram) = cpu.origins();
+    let script = format!(
+        "SECTIONS {{ . = {flash}; .text : {{ KEEP(*(.vectors)) *(.text* .rodata*) }}
+            .ARM.exidx : {{ *(.ARM.exidx*) }} . = {ram}; .bss : {{ *(.bss*) }} }}"
+    );
+    fs::write(folder.join("link.ld"), script).unwrap();
+    let mut gcc = Command::new("arm-none-eabi-gcc");
+    gcc.current_dir(folder).args(flags.split(' ')).arg(format!("-DSTACK_TOP={}", ram + 0x10_0000));
+    gcc.args("-std=c99 -O2 -Wall -Wextra -Wpedantic -Werror -Wl,--fatal-warnings".split(' '));
+    gcc.args("-nostartfiles -Tlink.ld -e reset main.c -L. -lcnn -lmlp -o main.elf".split(' '));
+    gcc
+}
+
+#[test]
+#[ignore = "needs QEMU, the thumb targets, gcc-arm-none-eabi and THUMBNET_DATA"]
+fn two_models_live_in_one_c_program() {
+    let soft_m4 = (Cpu::M4, Some(FloatAbi::Soft));
+    for (cpu, float_abi) in Cpu::ALL.map(|cpu| (cpu, None)).into_iter().chain([soft_m4]) {
+        let folder = tempfile::tempdir().unwrap();
+        let flags = export(folder.path(), cpu, float_abi);
+        stdout(&mut gcc(folder.path(), cpu, &flags));
+        let mut qemu = qemu(cpu.machine(), &folder.path().join("main.elf")).unwrap();
+        stdout(qemu.args(["-serial", "null", "-semihosting"]));
+
+        if flags.contains("hard") {
+            let mixed = gcc(folder.path(), cpu, &flags.replace("hard", "softfp")).output().unwrap();
+            assert!(
+                String::from_utf8_lossy(&mixed.stderr).contains("export with --float-abi soft")
+            );
+        }
+    }
+}

@@ -1,0 +1,88 @@
+//! New projects build and run as they stand.
+
+use std::fs;
+use std::io::{BufRead, BufReader, Write};
+use std::path::Path;
+use std::process::{Command, Stdio};
+
+use thumbnet_build::compile::Goal;
+use thumbnet_firmware::{Board, Cpu, Elf, OptLevel, Project, Runner, Subject};
+
+use crate::{Golden, data, stdout};
+
+fn cargo(folder: &Path) -> Command {
+    let mut cargo = Command::new("cargo");
+    cargo
+        .current_dir(folder)
+        .env("CARGO_TARGET_DIR", Path::new(env!("CARGO_TARGET_TMPDIR")).join("new"));
+    cargo
+}
+
+/// Feeds the emulated board one case, and reads the values that it prints.
+fn emulate(folder: &Path, case: &[u8]) -> Vec<f32> {
+    let mut emulate = cargo(folder);
+    emulate.args(["--quiet", "emulate"]).stdin(Stdio::piped()).stdout(Stdio::piped());
+    let mut qemu = emulate.spawn().unwrap();
+    let (mut to_board, from_board) = (qemu.stdin.take().unwrap(), qemu.stdout.take().unwrap());
+    let (case, (sender, answer)) = (case.to_vec(), std::sync::mpsc::channel());
+    std::thread::spawn(move || {
+        let mut lines = BufReader::new(from_board).lines().map_while(Result::ok);
+        lines.next()?;
+        to_board.write_all(&case).ok()?;
+        sender.send(lines.next()?).ok()
+    });
+    let line = answer.recv_timeout(std::time::Duration::from_secs(60));
+    qemu.kill().and_then(|()| qemu.wait()).unwrap();
+    line.unwrap().split_whitespace().skip(1).map(|value| value.parse().unwrap()).collect()
+}
+
+#[test]
+#[ignore = "needs QEMU, the thumb targets and THUMBNET_DATA"]
+fn a_project_for_each_board_builds_within_its_estimate_and_runs() {
+    let golden = Golden::open("zip_cnn_int8.tflite");
+    let mut host = golden.model.runner().unwrap();
+    let case = &golden.input[..host.input_bytes()];
+    let expected = host.run_raw(case).and_then(|raw| host.decode(&raw)).unwrap();
+
+    // One path for all, so that the model compiler is built once.
+    let scratch = tempfile::tempdir().unwrap();
+    let (folder, vendor) = (scratch.path().join("my project"), scratch.path().join("vendor"));
+    assert_eq!(Board::all().len(), 5);
+    for board in Board::all() {
+        let project =
+            Project::new(&board, &data("models").join(&golden.name), Goal::Speed).unwrap();
+        project.write(&folder).unwrap();
+        assert!(project.write(&folder).unwrap_err().to_string().ends_with("is not empty"));
+        if vendor.exists() {
+            fs::remove_dir_all(folder.join("vendor")).unwrap();
+            fs::rename(&vendor, folder.join("vendor")).unwrap();
+        }
+
+        stdout(cargo(&folder).args(["build", "--release"]));
+        let target = Path::new(env!("CARGO_TARGET_TMPDIR")).join("new").join(&board.target);
+        let elf = Elf::new(fs::read(target.join("release/firmware")).unwrap()).unwrap();
+        assert!(elf.flash_bytes() <= project.footprint().flash_bytes, "{}", board.name);
+        assert!(elf.static_ram_bytes() < project.footprint().ram_bytes, "{}", board.name);
+        if board.qemu.is_some() {
+            let found = emulate(&folder, case);
+            assert_eq!(found.len(), expected.len());
+            assert!(found.iter().zip(&expected).all(|(a, b)| (a - b).abs() < 1e-3), "{found:?}");
+        }
+        fs::rename(folder.join("vendor"), &vendor).unwrap();
+        fs::remove_dir_all(&folder).unwrap();
+    }
+}
+
+#[test]
+#[ignore = "needs QEMU, the thumb targets and THUMBNET_DATA"]
+fn a_model_that_does_not_fit_is_refused_with_the_shortfall() {
+    let (golden, board) =
+        (Golden::open("mlperf_kws_int8.tflite"), Board::find("stm32f100").unwrap());
+    let subject = Subject::model("kws", &golden.model, Cpu::M3, Goal::Speed).unwrap();
+    let firmware = Runner { cpu: Cpu::M3, opt_level: OptLevel::S }.build(vec![subject]).unwrap();
+    let ram = firmware.ram_bytes(&firmware.run(&[&golden.input]).unwrap()[0]);
+    let shortfall = ram + Project::OVERHEAD.ram_bytes - 8192;
+
+    let error = Project::new(&board, &data("models").join(&golden.name), Goal::Speed).unwrap_err();
+    assert!(error.to_string().contains(&format!("{shortfall} bytes too much RAM")), "{error}");
+}
