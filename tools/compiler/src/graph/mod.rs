@@ -64,6 +64,11 @@ pub struct Quantization {
     pub zero_point: i32,
 }
 
+impl Quantization {
+    /// For integers that stand for themselves.
+    pub const UNSCALED: Self = Self { scale: 1.0, zero_point: 0 };
+}
+
 /// One operation.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Node {

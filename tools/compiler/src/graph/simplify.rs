@@ -2,7 +2,7 @@
 
 use std::mem::take;
 
-use super::{BinaryKind, Clamp, Element, Graph, Node, Op, Parameters, TensorId, Unary};
+use super::{BinaryKind, Clamp, Element, Graph, Node, Op, Parameters, PoolKind, TensorId, Unary};
 
 impl Graph {
     /// Folds reshapes, and in f32 also clamps, gains and offsets, into the nodes before them, and
@@ -15,9 +15,22 @@ impl Graph {
 
         let mut nodes: Vec<Node> = Vec::new();
         let mut writer: Vec<Option<usize>> = vec![None; self.tensors.len()];
-        for node in take(&mut self.nodes) {
-            let mut sources = node.inputs.iter().filter(|id| readers[id.0] == 1);
-            match sources.find_map(|id| writer[id.0]) {
+        for mut node in take(&mut self.nodes) {
+            let source = |node: &Node| {
+                node.inputs.iter().filter(|id| readers[id.0] == 1).find_map(|id| writer[id.0])
+            };
+            // A clamp gives the same before a max pool as after it, and there it may be free.
+            let pool = source(&node).map(|earlier| &nodes[earlier]).filter(|earlier| {
+                matches!(earlier.op, Op::Pool { kind: PoolKind::Max, clamp: Clamp::NONE, .. })
+            });
+            if let (Op::Unary(Unary::Clamp(clamp)), Some(earlier)) =
+                (&node.op, pool.and_then(source))
+                && self[node.output].element == Element::F32
+                && fuse_clamp(&mut nodes[earlier].op, *clamp)
+            {
+                node.op = Op::Reshape;
+            }
+            match source(&node) {
                 Some(earlier) if self.absorb(&mut nodes[earlier], &node) => {
                     nodes[earlier].output = node.output;
                     writer[node.output.0] = Some(earlier);
@@ -46,17 +59,7 @@ impl Graph {
         match (&mut earlier.op, &node.op) {
             (_, Op::Reshape) => true,
             _ if output.element != Element::F32 => false,
-            (
-                Op::Conv { clamp: first, .. }
-                | Op::Binary { clamp: first, .. }
-                | Op::Unary(Unary::Clamp(first)),
-                &Op::Unary(Unary::Clamp(second)),
-            ) => {
-                let limit = |limit: Option<f32>| limit.map(|at| second.apply(at.into()) as f32);
-                let (min, max) = (limit(first.min), limit(first.max));
-                *first = Clamp { min: min.or(second.min), max: max.or(second.max) };
-                true
-            }
+            (op, &Op::Unary(Unary::Clamp(clamp))) => fuse_clamp(op, clamp),
             (
                 Op::Conv { geometry, parameters: Parameters::F32 { weights, bias }, clamp },
                 &Op::Binary { kind, clamp: second },
@@ -124,4 +127,15 @@ impl Graph {
             *id = renamed[id.0];
         }
     }
+}
+
+/// Makes an operator clamp its output further, if it has a clamp of its own.
+fn fuse_clamp(op: &mut Op, second: Clamp) -> bool {
+    let (Op::Conv { clamp, .. } | Op::Binary { clamp, .. } | Op::Unary(Unary::Clamp(clamp))) = op
+    else {
+        return false;
+    };
+    let limit = |limit: Option<f32>| limit.map(|at| second.apply(at.into()) as f32);
+    *clamp = Clamp { min: limit(clamp.min).or(second.min), max: limit(clamp.max).or(second.max) };
+    true
 }

@@ -4,8 +4,43 @@ mod builder;
 pub(crate) mod onnx;
 pub(crate) mod tflite;
 
-use crate::Error;
+use builder::{Builder, Value};
+
 use crate::error::invalid;
+use crate::graph::Unary;
+use crate::{Error, Result};
+
+/// A reader of a format whose nodes are `N`.
+trait Operands<N> {
+    fn builder(&mut self) -> &mut Builder;
+
+    /// An operand that the node must have.
+    fn operand(&mut self, node: &N, operand: usize) -> Result<Value>;
+
+    /// Runs `layer` on the node's first operand.
+    fn one(
+        &mut self,
+        node: &N,
+        layer: impl FnOnce(&mut Builder, &Value) -> Result<Value>,
+    ) -> Result<Value> {
+        let x = self.operand(node, 0)?;
+        layer(self.builder(), &x)
+    }
+
+    /// Runs `layer` on the node's first two operands.
+    fn two(
+        &mut self,
+        node: &N,
+        layer: impl FnOnce(&mut Builder, &Value, &Value) -> Result<Value>,
+    ) -> Result<Value> {
+        let y = self.operand(node, 1)?;
+        self.one(node, |builder, x| layer(builder, x, &y))
+    }
+
+    fn unary(&mut self, node: &N, function: Unary) -> Result<Value> {
+        self.one(node, |builder, x| builder.unary(x, function))
+    }
+}
 
 /// Why an operator that no reader translates is refused, and what to do about it.
 fn unknown_operator(operator: &str) -> Error {

@@ -7,6 +7,7 @@ use super::Reader;
 use super::schema::Operator;
 use crate::Result;
 use crate::error::{ensure, invalid};
+use crate::import::Operands;
 use crate::import::builder::Value;
 
 const NOT_A_DILATION: &str = "it is supported only round a dilated convolution; convert the model \

@@ -14,9 +14,6 @@ use crate::error::{ensure, invalid};
 use crate::graph::{Element, MAX_NODES, Quantization};
 use crate::{Model, Result};
 
-/// An integer tensor that has no quantization stands for its own values.
-const UNSCALED: Quantization = Quantization { scale: 1.0, zero_point: 0 };
-
 pub(crate) fn read(bytes: &[u8]) -> Result<Model> {
     let file = File::new(bytes)?;
     let (inputs, outputs, nodes) =
@@ -142,7 +139,7 @@ impl Tensor<'_> {
     /// The type of a tensor that is not a weight.
     fn element(&self) -> Result<Element> {
         let quantization = || match self.scales()? {
-            None => Ok(UNSCALED),
+            None => Ok(Quantization::UNSCALED),
             Some(Scales { scales, zero_points, .. }) if scales.len() == 1 => {
                 let zero_point = zero_points[0].try_into().unwrap_or(i32::MAX);
                 Ok(Quantization { scale: scales[0], zero_point })

@@ -1,12 +1,12 @@
 //! What each TFLite operator becomes. Bare numbers are operands, or slots of its options.
 
+use super::Reader;
 use super::schema::{Operator, Table};
-use super::{Reader, UNSCALED};
 use crate::Result;
 use crate::error::{ensure, invalid};
-use crate::graph::{BinaryKind, Clamp, Element, Op, PoolKind, ReduceKind, Unary};
+use crate::graph::{BinaryKind, Clamp, Element, Op, PoolKind, Quantization, ReduceKind, Unary};
 use crate::import::builder::{Array, Builder, Kind, Value, axes, axis, slice};
-use crate::import::unknown_operator;
+use crate::import::{Operands, unknown_operator};
 
 const MINUS_ONE_TO_ONE: Clamp = Clamp { min: Some(-1.0), max: Some(1.0) };
 const ZERO_TO_ONE: Clamp = Clamp { min: Some(0.0), max: Some(1.0) };
@@ -16,6 +16,16 @@ pub(super) fn activation(options: Table, slot: usize) -> Result<Clamp> {
     let clamps = [Clamp::NONE, Clamp::RELU, MINUS_ONE_TO_ONE, Clamp::RELU6];
     let clamp = clamps.get(usize::from(options.get::<u8>(slot)?)).copied();
     clamp.ok_or(invalid!("its fused activation is not a ReLU; make that a layer of its own"))
+}
+
+impl Operands<Operator<'_>> for Reader<'_> {
+    fn builder(&mut self) -> &mut Builder {
+        &mut self.b
+    }
+
+    fn operand(&mut self, op: &Operator, operand: usize) -> Result<Value> {
+        self.value(op.required(operand)?)
+    }
 }
 
 impl Reader<'_> {
@@ -106,38 +116,12 @@ impl Reader<'_> {
         }
     }
 
-    pub(super) fn operand(&mut self, op: &Operator, operand: usize) -> Result<Value> {
-        self.value(op.required(operand)?)
-    }
-
     fn operands(&mut self, op: &Operator) -> Result<Vec<Value>> {
         op.inputs.iter().map(|&index| self.value(index)).collect()
     }
 
     pub(super) fn integers(&mut self, op: &Operator, operand: usize) -> Result<Vec<i64>> {
         self.operand(op, operand)?.constant()?.integers()
-    }
-
-    fn one(
-        &mut self,
-        op: &Operator,
-        layer: impl FnOnce(&mut Builder, &Value) -> Result<Value>,
-    ) -> Result<Value> {
-        let x = self.operand(op, 0)?;
-        layer(&mut self.b, &x)
-    }
-
-    fn two(
-        &mut self,
-        op: &Operator,
-        layer: impl FnOnce(&mut Builder, &Value, &Value) -> Result<Value>,
-    ) -> Result<Value> {
-        let (x, y) = (self.operand(op, 0)?, self.operand(op, 1)?);
-        layer(&mut self.b, &x, &y)
-    }
-
-    fn unary(&mut self, op: &Operator, function: Unary) -> Result<Value> {
-        self.one(op, |b, x| b.unary(x, function))
     }
 
     fn binary(&mut self, op: &Operator, kind: BinaryKind) -> Result<Value> {
@@ -175,8 +159,8 @@ impl Reader<'_> {
         let x = self.operand(op, 0)?;
         // A cast reads the stored values, not what they stand for.
         let stored = match self.b.element_of(&x) {
-            Element::I8(_) if matches!(x, Value::Signal(_)) => Element::I8(UNSCALED),
-            Element::U8(_) => Element::U8(UNSCALED),
+            Element::I8(_) if matches!(x, Value::Signal(_)) => Element::I8(Quantization::UNSCALED),
+            Element::U8(_) => Element::U8(Quantization::UNSCALED),
             element => element,
         };
         let x = self.b.relabel(&x, stored)?;

@@ -8,6 +8,7 @@ use super::schema::{Operator, Scales, Table};
 use crate::Result;
 use crate::error::{ensure, invalid};
 use crate::graph::{Clamp, Element, PoolKind, check_window};
+use crate::import::Operands;
 use crate::import::builder::{Encoding, Filters, Value};
 
 impl Reader<'_> {

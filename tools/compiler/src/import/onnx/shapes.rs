@@ -1,0 +1,132 @@
+//! ONNX's operators that move values, and the arithmetic on shapes that feeds them.
+
+use super::Reader;
+use super::proto::Node;
+use crate::Result;
+use crate::error::{ensure, invalid};
+use crate::import::Operands;
+use crate::import::builder::{Array, Value, axis, slice};
+
+impl Reader<'_> {
+    pub(super) fn reshape(&mut self, node: &Node) -> Result<Value> {
+        let (x, mut sizes) = (self.operand(node, 0)?, self.integers(node, 1, "shape")?);
+        for (size, &own) in sizes.iter_mut().zip(x.shape()) {
+            if *size == 0 && !node.flag("allowzero") {
+                *size = own as i64;
+            }
+        }
+        x.reshape_to_fit(&sizes)
+    }
+
+    pub(super) fn slice(&mut self, node: &Node) -> Result<Value> {
+        let mut x = self.operand(node, 0)?;
+        let (starts, ends) = (self.integers(node, 1, "starts")?, self.integers(node, 2, "ends")?);
+        let (axes, steps) = (self.integers(node, 3, "axes")?, self.integers(node, 4, "steps")?);
+        for (at, (&start, end)) in starts.iter().zip(ends).enumerate() {
+            let along = axis(axes.get(at).copied().unwrap_or(at as i64), x.rank())?;
+            let indices = slice(start, end, steps.get(at).copied().unwrap_or(1), x.shape()[along])?;
+            x = self.b.take(&x, along, &indices)?;
+        }
+        Ok(x)
+    }
+
+    pub(super) fn split(&mut self, node: &Node) -> Result<Vec<Value>> {
+        let (x, given) = (self.operand(node, 0)?, self.integers(node, 1, "split")?);
+        let along = axis(node.int("axis", 0), x.rank())?;
+        let mut sizes: Vec<usize> = given.into_iter().map(|size| size as usize).collect();
+        if sizes.is_empty() {
+            let (len, parts) = (x.shape()[along], node.outputs.len());
+            let most = len.div_ceil(parts.max(1));
+            sizes = (0..parts).map(|part| most.min(len.saturating_sub(part * most))).collect();
+        }
+        self.b.split(&x, along, &sizes)
+    }
+
+    pub(super) fn pad(&mut self, node: &Node) -> Result<Value> {
+        let (mut x, sizes) = (self.operand(node, 0)?, self.integers(node, 1, "pads")?);
+        let mut indices = self.integers(node, 3, "axes")?;
+        if indices.is_empty() {
+            indices = (0..x.rank() as i64).collect();
+        }
+        ensure!(sizes.len() == 2 * indices.len(), "padding {sizes:?} does not fit {:?}", x.shape());
+        let mut padding = vec![(0, 0); x.rank()];
+        for (at, &index) in indices.iter().enumerate() {
+            padding[axis(index, x.rank())?] = (sizes[at], sizes[at + indices.len()]);
+        }
+        // Each mode takes a place, which may be outside `len` values, to the value that fills it.
+        let source: fn(i64, i64) -> i64 = match node.text("mode") {
+            b"" | b"constant" => {
+                let value = self.number(node, 2, "value")?.unwrap_or(0.0);
+                return self.b.pad(&x, &padding, value);
+            }
+            b"edge" => |at, len| at.clamp(0, len - 1),
+            b"reflect" => |at, len| len - 1 - (len - 1 - at.abs()).abs(),
+            b"wrap" => |at, len| at.rem_euclid(len),
+            _ => return Err(invalid!("its mode is unknown; pad with a constant")),
+        };
+        for (along, (before, after)) in padding.into_iter().enumerate() {
+            let len = x.shape()[along] as i64;
+            let narrow = [before, after].iter().all(|side| (0..len).contains(side));
+            ensure!(narrow, "its padding is as wide as its input; pad with a constant");
+            let places: Vec<_> =
+                (-before..len + after).map(|at| source(at, len) as usize).collect();
+            x = self.b.take(&x, along, &places)?;
+        }
+        Ok(x)
+    }
+
+    /// Computes an operator that has no kernel, if it reads only constants and shapes.
+    pub(super) fn fold(&mut self, node: &Node) -> Result<Option<Value>> {
+        match node.operator.as_str() {
+            "Shape" => {
+                let x = self.operand(node, 0)?;
+                let kept = slice(node.int("start", 0), node.int("end", i64::MAX), 1, x.rank())?;
+                return self.b.take(&Array::sizes(x.shape()).into(), 0, &kept).map(Some);
+            }
+            "Size" => {
+                let size = self.operand(node, 0)?.shape().iter().product();
+                return Value::from(Array::sizes(&[size])).reshape(&[]).map(Some);
+            }
+            _ => {}
+        }
+        let constant = |name: &String| self.values.get(name.as_str())?.constant().ok().cloned();
+        let Some(operands) = node.inputs.iter().map(constant).collect::<Option<Vec<Array>>>()
+        else {
+            return Ok(None);
+        };
+        let b = &mut self.b;
+        let array = match (node.operator.as_str(), &operands[..]) {
+            ("Sqrt", [x]) => b.map(x, f64::sqrt),
+            ("Reciprocal", [x]) => b.map(x, f64::recip),
+            ("Exp", [x]) => b.map(x, f64::exp),
+            ("Floor", [x]) => b.map(x, f64::floor),
+            ("Ceil", [x]) => b.map(x, f64::ceil),
+            ("Abs", [x]) => b.map(x, f64::abs),
+            ("Not", [x]) => b.map(x, |x| (x == 0.0).into()),
+            ("Equal", [x, y]) => b.zip(x, y, |x, y| (x == y).into()),
+            ("Less", [x, y]) => b.zip(x, y, |x, y| (x < y).into()),
+            ("Greater", [x, y]) => b.zip(x, y, |x, y| (x > y).into()),
+            ("Mod", [x, y]) if node.flag("fmod") => b.zip(x, y, |x, y| x % y),
+            ("Mod", [x, y]) => b.zip(x, y, |x, y| x - y * (x / y).floor()),
+            ("Where", [condition, x, y]) => {
+                let x = b.zip(x, condition, |x, holds| if holds == 0.0 { 0.0 } else { x })?;
+                let y = b.zip(y, condition, |y, holds| if holds == 0.0 { y } else { 0.0 })?;
+                b.zip(&x, &y, |x, y| x + y)
+            }
+            ("Range", [start, end, step]) => {
+                let (first, step) = (start.single()?, step.single()?);
+                let len = ((end.single()? - first) / step).ceil() as usize;
+                b.array(&[len], start.kind, || (0..len).map(|at| first + at as f64 * step))
+            }
+            ("ConstantOfShape", [sizes]) => {
+                let fill = match node.attribute("value") {
+                    Some(_) => self.constants.node(b, node)?,
+                    None => Array::scalar(0.0),
+                };
+                return b.broadcast_to(&Value::from(fill).reshape(&[])?, sizes).map(Some);
+            }
+            _ => return Ok(None),
+        };
+        Ok(Some(array?.into()))
+    }
+}

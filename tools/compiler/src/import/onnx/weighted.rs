@@ -1,0 +1,139 @@
+//! ONNX's operators with weights or windows.
+
+use thumbnet::window::{Axis, Window};
+
+use super::Reader;
+use super::proto::Node;
+use crate::Result;
+use crate::error::{ensure, invalid};
+use crate::graph::{BinaryKind, Clamp, PoolKind, check_window};
+use crate::import::Operands;
+use crate::import::builder::{Builder, Filters, Value};
+
+impl Reader<'_> {
+    pub(super) fn conv(&mut self, node: &Node) -> Result<Value> {
+        let (x, weights) = (self.operand(node, 0)?, self.operand(node, 1)?);
+        let sizes: Vec<i64> = weights.shape().iter().skip(2).map(|&size| size as i64).collect();
+        let window = window(node, &x, &sizes)?;
+        let weights = channels_last(&mut self.b, &weights)?.constant()?.clone();
+        let bias = self.optional(node, 2)?.map(|bias| bias.constant().cloned()).transpose()?;
+        let filters = Filters { weights, bias, scales: None };
+        on_image(&mut self.b, &x, |b, x| b.conv(x, filters, window, Clamp::NONE))
+    }
+
+    pub(super) fn pool(&mut self, node: &Node, kind: PoolKind) -> Result<Value> {
+        let x = self.operand(node, 0)?;
+        let declared = window(node, &x, node.ints("kernel_shape"))?;
+        on_image(&mut self.b, &x, |b, x| {
+            let (mut axes, mut zeros) = ([declared.rows, declared.columns], [(0, 0); 4]);
+            for (direction, axis) in axes.iter_mut().enumerate() {
+                let Axis { before, after, .. } = *axis;
+                if node.flag("ceil_mode") {
+                    *axis = round_up(*axis, x.shape()[1 + direction]);
+                }
+                // Padding that counts towards the mean is made real. What rounding up adds is not.
+                if kind == PoolKind::Average && node.flag("count_include_pad") {
+                    let after = after.min(axis.after);
+                    zeros[1 + direction] = (before as i64, after as i64);
+                    (axis.before, axis.after) = (0, axis.after - after);
+                }
+            }
+            let x = b.pad(x, &zeros, 0.0)?;
+            b.pool(&x, kind, Window { rows: axes[0], columns: axes[1] }, Clamp::NONE)
+        })
+    }
+
+    pub(super) fn gemm(&mut self, node: &Node) -> Result<Value> {
+        let mut matrix = |operand, transposed| {
+            let matrix = self.operand(node, operand)?;
+            self.b.transpose(&matrix, if node.flag(transposed) { &[1, 0] } else { &[0, 1] })
+        };
+        let (x, weights) = (matrix(0, "transA")?, matrix(1, "transB")?);
+        let product = self.b.matmul(&x, &weights)?;
+        let scaled = |b: &mut Builder, x: Value, factor| match node.float(factor, 1.0) {
+            1.0 => Ok(x),
+            factor => b.with_scalar(BinaryKind::Mul, &x, factor.into()),
+        };
+        let product = scaled(&mut self.b, product, "alpha")?;
+        let Some(bias) = self.optional(node, 2)? else { return Ok(product) };
+        let bias = scaled(&mut self.b, bias, "beta")?;
+        self.b.binary(BinaryKind::Add, &product, &bias, Clamp::NONE)
+    }
+
+    /// A gain and an offset for each channel, which fold into a convolution before them.
+    pub(super) fn batch_norm(&mut self, node: &Node) -> Result<Value> {
+        let training = node.flag("training_mode") || node.outputs.len() > 1;
+        ensure!(!training, "it is in training mode; call `model.eval()` before export");
+        let x = self.operand(node, 0)?;
+        let [scale, shift, mean, variance] =
+            [1, 2, 3, 4].map(|operand| self.operand(node, operand));
+        let (b, epsilon) = (&mut self.b, f64::from(node.float("epsilon", 1e-5)));
+        let gain =
+            b.fold(&scale?, &variance?, |scale, variance| scale / (variance + epsilon).sqrt())?;
+        let moved = b.fold(&mean?, &gain, |mean, gain| mean * gain)?;
+        let offset = b.fold(&shift?, &moved, |shift, moved| shift - moved)?;
+        ensure!(
+            x.rank() >= 2 && offset.shape() == &x.shape()[1..2],
+            "its statistics do not fit its input"
+        );
+        b.with_last(&x, 1, |b, x| {
+            let x = b.binary(BinaryKind::Mul, x, &gain, Clamp::NONE)?;
+            b.binary(BinaryKind::Add, &x, &offset, Clamp::NONE)
+        })
+    }
+}
+
+/// `[batch, channels, rows, columns]`, or the same without rows, as a channels-last image.
+fn channels_last(b: &mut Builder, x: &Value) -> Result<Value> {
+    let x = if x.rank() == 3 { x.unsqueeze(&[2])? } else { x.clone() };
+    b.transpose(&x, &[0, 2, 3, 1])
+}
+
+/// Runs a channels-last layer on a channels-first signal or image.
+fn on_image(
+    b: &mut Builder,
+    x: &Value,
+    layer: impl FnOnce(&mut Builder, &Value) -> Result<Value>,
+) -> Result<Value> {
+    let image = channels_last(b, x)?;
+    let result = layer(b, &image)?;
+    let result = b.transpose(&result, &[0, 3, 1, 2])?;
+    if x.rank() == 3 { result.squeeze(&[2]) } else { Ok(result) }
+}
+
+fn window(node: &Node, x: &Value, sizes: &[i64]) -> Result<Window> {
+    ensure!(
+        matches!(sizes.len(), 1 | 2) && x.rank() == sizes.len() + 2,
+        "its input has shape {:?}, and only 1-D and 2-D windows are supported",
+        x.shape()
+    );
+    let axis = |at: usize| -> Result<Axis> {
+        let get =
+            |name, at: usize, default| node.ints(name).get(at).map_or(default, |&n| n as usize);
+        let axis = Axis {
+            size: sizes[at] as usize,
+            stride: get("strides", at, 1),
+            dilation: get("dilations", at, 1),
+            before: get("pads", at, 0),
+            after: get("pads", at + sizes.len(), 0),
+        };
+        check_window(axis)?;
+        let same = axis.same(x.shape()[2 + at]);
+        match node.text("auto_pad") {
+            b"" | b"NOTSET" => Ok(axis),
+            b"VALID" => Ok(Axis { before: 0, after: 0, ..axis }),
+            b"SAME_UPPER" => Ok(same),
+            b"SAME_LOWER" => Ok(Axis { before: same.after, after: same.before, ..same }),
+            _ => Err(invalid!("its auto_pad is unknown")),
+        }
+    };
+    let rows = if sizes.len() == 2 { axis(0)? } else { Axis::POINT };
+    Ok(Window { rows, columns: axis(sizes.len() - 1)? })
+}
+
+/// Pads for a last window that overhangs the end, unless it would start past the input.
+fn round_up(axis: Axis, inputs: usize) -> Axis {
+    let outputs = Axis { after: axis.after + axis.stride - 1, ..axis }.outputs(inputs);
+    let last = outputs.min((axis.before + inputs).div_ceil(axis.stride)).saturating_sub(1);
+    Axis { after: (last * axis.stride + axis.span()).saturating_sub(axis.before + inputs), ..axis }
+}
