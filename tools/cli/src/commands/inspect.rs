@@ -1,8 +1,156 @@
 //! `thumbnet inspect`.
 
-#[derive(clap::Args)]
-pub struct Args {}
+use std::path::PathBuf;
 
-pub fn run(_: Args) -> anyhow::Result<()> {
-    anyhow::bail!("`thumbnet inspect` is not built yet")
+use anyhow::Context;
+use comfy_table::{CellAlignment, Table, presets};
+use serde_json::{Value, json};
+use thumbnet_build::compile::{Goal, Port, Program};
+use thumbnet_build::graph::{Cost, Graph};
+use thumbnet_build::{Model, Task};
+use thumbnet_firmware::Cpu;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// A .safetensors, .tflite or .onnx file
+    model: PathBuf,
+    /// The core to plan memory for
+    #[arg(long, default_value = "m4")]
+    cpu: Cpu,
+    /// Trade speed for the smallest flash
+    #[arg(long)]
+    small: bool,
+    /// Print JSON in place of the tables
+    #[arg(long)]
+    json: bool,
+}
+
+pub fn run(args: Args) -> anyhow::Result<()> {
+    let model = Model::open(&args.model)?;
+    let goal = if args.small { Goal::Size } else { Goal::Speed };
+    let program =
+        model.compile(args.cpu.backend(), goal).with_context(|| args.model.display().to_string())?;
+    if args.json {
+        println!("{:#}", as_json(&model.graph, &program, args.cpu));
+        return Ok(());
+    }
+    print_interface(&model, &program);
+    println!("\n{}\n\n{}\n", layers(&model.graph), steps(&program));
+    let Cost { parameters, links, macs } = model.graph.cost();
+    println!("parameters  {parameters}\nlinks       {links}\nMACs        {macs}");
+    println!("constants   {} bytes of flash on {}, without code", program.constant_bytes(), args.cpu);
+    println!("arena       {} bytes of RAM on {}, without the stack", program.arena_bytes(), args.cpu);
+    Ok(())
+}
+
+fn print_interface(model: &Model, program: &Program) {
+    for (role, ports) in [("input", program.inputs()), ("output", program.outputs())] {
+        for Port { name, shape, element, .. } in ports {
+            let scale = element.quantization().map_or(String::new(), |quantization| {
+                format!(", scale {}, zero point {}", quantization.scale, quantization.zero_point)
+            });
+            let (shape, name) = (dimensions(shape), printable(name));
+            println!("{role:12}{shape} {}{scale}  {name}", element.name());
+        }
+    }
+    let list = |title: &str, names: &[String]| {
+        let names: Vec<String> = names.iter().map(|name| printable(name)).collect();
+        println!("{title:12}{}", names.join(", "));
+    };
+    if !model.about.features.is_empty() {
+        list("features", &model.about.features);
+    }
+    match &model.about.task {
+        Task::Classify(names) => list("classes", names),
+        Task::Regress(names) => list("targets", names),
+        Task::Anomaly { threshold } => println!("threshold   {threshold}"),
+        Task::Unknown | Task::Cluster => {}
+    }
+}
+
+fn layers(graph: &Graph) -> Table {
+    let mut layers = table(["node", "op", "name", "output", "parameters", "links", "MACs"]);
+    for (index, node) in graph.nodes.iter().enumerate() {
+        let Cost { parameters, links, macs } = graph.node_cost(node);
+        let shape = dimensions(&graph[node.output].shape);
+        let text = [index.to_string(), node.op.name().into(), printable(&node.name), shape];
+        layers.add_row(text.into_iter().chain([parameters, links, macs].map(|n| n.to_string())));
+    }
+    right_aligned(layers)
+}
+
+fn steps(program: &Program) -> Table {
+    let mut steps =
+        table(["step", "does", "kernel", "nodes", "constants", "scratch", "RAM in use", "output at"]);
+    for (index, step) in program.steps().iter().enumerate() {
+        let nodes: Vec<String> = step.nodes.iter().map(usize::to_string).collect();
+        let kernel = step.kernel.unwrap_or_default().into();
+        let text = [index.to_string(), step.kind.clone(), kernel, nodes.join(" ")];
+        let bytes = [step.constant_bytes, step.scratch_bytes, step.live_bytes, step.output.start];
+        steps.add_row(text.into_iter().chain(bytes.map(|n| n.to_string())));
+    }
+    right_aligned(steps)
+}
+
+fn as_json(graph: &Graph, program: &Program, cpu: Cpu) -> Value {
+    let port = |port: &Port| {
+        let quantization = port.element.quantization();
+        json!({
+            "name": port.name,
+            "shape": port.shape,
+            "type": port.element.name(),
+            "scale": quantization.map(|q| q.scale),
+            "zero_point": quantization.map(|q| q.zero_point),
+        })
+    };
+    let layers = graph.nodes.iter().map(|node| {
+        let Cost { parameters, links, macs } = graph.node_cost(node);
+        json!({
+            "op": node.op.name(),
+            "name": node.name,
+            "shape": graph[node.output].shape,
+            "parameters": parameters,
+            "links": links,
+            "macs": macs,
+        })
+    });
+    let Cost { parameters, links, macs } = graph.cost();
+    json!({
+        "inputs": program.inputs().iter().map(port).collect::<Vec<_>>(),
+        "outputs": program.outputs().iter().map(port).collect::<Vec<_>>(),
+        "layers": layers.collect::<Vec<_>>(),
+        "parameters": parameters,
+        "links": links,
+        "macs": macs,
+        "cpu": cpu.to_string(),
+        "constant_bytes": program.constant_bytes(),
+        "arena_bytes": program.arena_bytes(),
+    })
+}
+
+/// A table with no rules.
+pub fn table<const N: usize>(header: [&str; N]) -> Table {
+    let mut table = Table::new();
+    table.load_style(presets::NOTHING).set_header(header);
+    table
+}
+
+/// Aligns the numbers that follow four columns of text.
+fn right_aligned(mut table: Table) -> Table {
+    table.column_iter_mut().skip(4).for_each(|column| column.set_cell_alignment(CellAlignment::Right));
+    table
+}
+
+/// A shape such as `1x16x16x1`.
+pub fn dimensions(shape: &[usize]) -> String {
+    let sizes: Vec<String> = shape.iter().map(usize::to_string).collect();
+    if sizes.is_empty() { "1".into() } else { sizes.join("x") }
+}
+
+/// The end of a name from a model file, with nothing that a terminal would act on.
+pub fn printable(name: &str) -> String {
+    const WIDTH: usize = 40;
+    let extra = name.chars().count().saturating_sub(WIDTH);
+    let end: String = name.chars().skip(extra).collect();
+    format!("{}{}", if extra > 0 { "…" } else { "" }, end.escape_debug())
 }

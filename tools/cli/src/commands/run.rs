@@ -1,8 +1,121 @@
 //! `thumbnet run`.
 
-#[derive(clap::Args)]
-pub struct Args {}
+use std::fs;
+use std::path::{Path, PathBuf};
 
-pub fn run(_: Args) -> anyhow::Result<()> {
-    anyhow::bail!("`thumbnet run` is not built yet")
+use anyhow::{Context, ensure};
+use thumbnet_build::compile::real_values;
+use thumbnet_build::{Model, write_atomically};
+use thumbnet_firmware::Cpu;
+
+use super::inspect::{dimensions, printable, table};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// A .safetensors, .tflite or .onnx file
+    model: PathBuf,
+    /// Raw input tensors, back to back, in the model's own type and layout
+    #[arg(long, value_name = "IN")]
+    input: PathBuf,
+    /// Where to write the raw outputs
+    #[arg(long, value_name = "OUT", required_unless_present = "trace")]
+    output: Option<PathBuf>,
+    /// Run as firmware on this emulated core, and not on the host
+    #[arg(long)]
+    cpu: Option<Cpu>,
+    /// List every layer's output for the first case, and write it for all cases into DIR
+    /// [default: OUT.trace]
+    #[arg(long, value_name = "DIR")]
+    trace: Option<Option<PathBuf>>,
+}
+
+pub fn run(args: Args) -> anyhow::Result<()> {
+    let model = Model::open(&args.model)?;
+    let input = read_cases(&args.input, &model)?;
+    let in_model = || args.model.display().to_string();
+    if let Some(path) = &args.output {
+        for source in [&args.model, &args.input] {
+            let same = fs::canonicalize(path).is_ok_and(|a| source.canonicalize().is_ok_and(|b| a == b));
+            ensure!(!same || !path.is_file(), "--output would overwrite {}", source.display());
+        }
+        write_atomically(path, execute(&model, args.cpu, &input).with_context(in_model)?)?;
+    }
+    if let Some(folder) = args.trace {
+        let beside_output = args.output.map(|path| {
+            let mut folder = path.into_os_string();
+            folder.push(".trace");
+            PathBuf::from(folder)
+        });
+        trace(&model, args.cpu, &input, folder.or(beside_output).as_deref()).with_context(in_model)?;
+    }
+    Ok(())
+}
+
+/// Reads a file that must hold a whole number of the model's cases.
+pub fn read_cases(path: &Path, model: &Model) -> anyhow::Result<Vec<u8>> {
+    let bytes = fs::read(path).with_context(|| path.display().to_string())?;
+    let inputs = model.graph.inputs.iter().map(|&id| &model.graph[id]);
+    let case: usize = inputs.clone().map(|input| input.bytes()).sum();
+    let layout = inputs.map(|input| format!("{} {}", dimensions(&input.shape), input.element.name()));
+    ensure!(
+        !bytes.starts_with(b"\x93NUMPY"),
+        "{}: this is a .npy file; write raw values with NumPy's `tofile`",
+        path.display()
+    );
+    ensure!(
+        !bytes.is_empty() && bytes.len().is_multiple_of(case),
+        "{}: it has {} bytes, and the model takes {case} for each case ({})",
+        path.display(),
+        bytes.len(),
+        layout.collect::<Vec<_>>().join(", then ")
+    );
+    Ok(bytes)
+}
+
+fn execute(model: &Model, cpu: Option<Cpu>, input: &[u8]) -> anyhow::Result<Vec<u8>> {
+    Ok(match cpu {
+        Some(cpu) => thumbnet_firmware::run(model, cpu, input)?,
+        None => model.runner()?.run_raw(input)?,
+    })
+}
+
+/// Makes every node's output an output of the model, which works on any core.
+fn trace(model: &Model, cpu: Option<Cpu>, input: &[u8], folder: Option<&Path>) -> anyhow::Result<()> {
+    let mut open = model.clone();
+    open.about.task = Default::default();
+    open.graph.outputs = model.graph.nodes.iter().map(|node| node.output).collect();
+    let outputs = execute(&open, cpu, input)?;
+    let case: usize = open.graph.outputs.iter().map(|&id| model.graph[id].bytes()).sum();
+
+    let mut listing = table(["node", "op", "name", "output", "type", "min", "mean", "max", "starts"]);
+    let mut start = 0;
+    for (index, node) in model.graph.nodes.iter().enumerate() {
+        let tensor = &model.graph[node.output];
+        let range = start..start + tensor.bytes();
+        start = range.end;
+        if let Some(folder) = folder {
+            let cases: Vec<&[u8]> = outputs.chunks(case).map(|case| &case[range.clone()]).collect();
+            let file = format!("{index:03}-{}.bin", node.op.name().replace(' ', "-"));
+            write_atomically(folder.join(file), cases.concat())?;
+        }
+        let values = real_values(tensor.element, &outputs[range]);
+        let number = |value: f32| format!("{value:.4}");
+        let first: Vec<String> = values.iter().copied().take(4).map(number).collect();
+        listing.add_row([
+            index.to_string(),
+            node.op.name().into(),
+            printable(&tensor.name),
+            dimensions(&tensor.shape),
+            tensor.element.name().into(),
+            number(values.iter().copied().fold(f32::INFINITY, f32::min)),
+            number(values.iter().sum::<f32>() / values.len() as f32),
+            number(values.iter().copied().fold(f32::NEG_INFINITY, f32::max)),
+            first.join(" "),
+        ]);
+    }
+    println!("{listing}");
+    if let Some(folder) = folder {
+        eprintln!("wrote each node's raw output to {}", folder.display());
+    }
+    Ok(())
 }
