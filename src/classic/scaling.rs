@@ -5,16 +5,23 @@ use crate::math;
 /// A sum that carries its rounding error (Kahan's), so that a million f32 terms lose nothing.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]
-pub(super) struct Sum {
-    pub(super) total: f32,
+pub struct Sum {
+    total: f32,
     excess: f32,
 }
 
 impl Sum {
-    pub(super) const ZERO: Self = Self { total: 0.0, excess: 0.0 };
+    /// No terms yet.
+    pub const ZERO: Self = Self { total: 0.0, excess: 0.0 };
 
+    /// The sum so far.
+    pub fn total(&self) -> f32 {
+        self.total
+    }
+
+    /// Takes in one term.
     #[inline]
-    pub(super) fn add(&mut self, term: f32) {
+    pub fn add(&mut self, term: f32) {
         let term = term - self.excess;
         let total = self.total + term;
         (self.total, self.excess) = (total, (total - self.total) - term);
@@ -41,6 +48,20 @@ impl Moments {
         let step = value - self.mean();
         self.mean.add(step / self.count as f32);
         self.squares.add(step * (value - self.mean()));
+    }
+
+    /// Takes in every value that `other` has seen.
+    pub fn merge(&mut self, other: &Self) {
+        let (step, before) = (other.mean() - self.mean(), self.count as f32);
+        self.count = self.count.saturating_add(other.count);
+        let share = other.count as f32 / self.count.max(1) as f32;
+        self.mean.add(step * share);
+        self.squares.add(other.squares.total + step * step * before * share);
+    }
+
+    /// The number of values.
+    pub fn count(&self) -> u32 {
+        self.count
     }
 
     /// The mean.

@@ -1,0 +1,5 @@
+//! Fits, selects and reports on thumbnet models.
+
+mod run;
+
+pub use run::outputs;
