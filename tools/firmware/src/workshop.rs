@@ -25,15 +25,23 @@ pub(crate) fn source(name: &str) -> Option<&'static str> {
 
 /// Fails, saying how to install it, unless rustc has the standard library for `target`.
 pub fn require_target(target: &str) -> Result<()> {
-    let missing = |what: String, how: String| Error::Missing { what, how };
-    let answer = Command::new("rustc")
-        .args(["--print", "target-libdir", "--target", target])
-        .output()
-        .map_err(|_| missing("Rust".into(), "rustup, from https://rustup.rs".into()))?;
-    if Path::new(String::from_utf8_lossy(&answer.stdout).trim()).is_dir() {
+    if library_folder(Some(target))?.is_dir() {
         return Ok(());
     }
-    Err(missing(format!("the Rust target {target}"), format!("`rustup target add {target}`")))
+    Err(Error::Missing {
+        what: format!("the Rust target {target}"),
+        how: format!("`rustup target add {target}`"),
+    })
+}
+
+/// Where rustc keeps the standard library of a target, or of the host.
+pub(crate) fn library_folder(target: Option<&str>) -> Result<PathBuf> {
+    let answer = Command::new("rustc")
+        .args(["--print", "target-libdir"])
+        .args(target.map(|target| format!("--target={target}")))
+        .output()
+        .map_err(|_| Error::Missing { what: "Rust".into(), how: "https://rustup.rs".into() })?;
+    Ok(String::from_utf8_lossy(&answer.stdout).trim().into())
 }
 
 /// The cache folder, with current sources in it, locked against other threads and processes.

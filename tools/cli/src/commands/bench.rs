@@ -1,14 +1,16 @@
 //! `thumbnet bench`.
 
-use std::fs;
 use std::path::PathBuf;
 
 use anyhow::{Context, ensure};
-use comfy_table::{CellAlignment, Table, presets};
+use comfy_table::CellAlignment;
 use serde_json::json;
 use thumbnet_build::compile::Goal;
 use thumbnet_build::{Model, write_atomically};
 use thumbnet_firmware::{Cpu, Measurement, OptLevel, Runner, Work};
+
+use super::inspect::{dimensions, table};
+use super::run::read_cases;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -67,18 +69,6 @@ pub fn run(args: Args) -> anyhow::Result<()> {
     Ok(())
 }
 
-fn read_cases(path: &PathBuf, model: &Model) -> anyhow::Result<Vec<u8>> {
-    let bytes = fs::read(path).with_context(|| path.display().to_string())?;
-    let case: usize = model.graph.inputs.iter().map(|&id| model.graph[id].bytes()).sum();
-    ensure!(
-        !bytes.is_empty() && bytes.len().checked_rem(case) == Some(0),
-        "{}: it has {} bytes, and the model takes {case} for each case",
-        path.display(),
-        bytes.len()
-    );
-    Ok(bytes)
-}
-
 fn per_mac(cycles: u64, macs: u64) -> Option<f64> {
     (macs > 0).then(|| cycles as f64 / macs as f64)
 }
@@ -121,24 +111,13 @@ fn print_layers(measured: &Measurement) {
     if measured.layers.is_empty() {
         return;
     }
-    let mut table = Table::new();
-    table.load_style(presets::NOTHING);
-    table.set_header([
-        "layer",
-        "kernel",
-        "output",
-        "MACs",
-        "cycles",
-        "per MAC",
-        "share",
-        "constants",
-    ]);
+    let mut table =
+        table(["layer", "kernel", "output", "MACs", "cycles", "per MAC", "share", "constants"]);
     for layer in &measured.layers {
-        let shape: Vec<_> = layer.shape.iter().map(usize::to_string).collect();
         table.add_row([
             layer.kind.clone(),
             layer.kernel.unwrap_or_default().into(),
-            shape.join("x"),
+            dimensions(&layer.shape),
             layer.macs.to_string(),
             layer.cycles.to_string(),
             per_mac(layer.cycles, layer.macs).map_or(String::new(), |rate| format!("{rate:.2}")),

@@ -8,8 +8,7 @@ use super::{CLibrary, FloatAbi, suffixes};
 
 pub fn write(library: &CLibrary, program: &Program, about: &About) -> String {
     let (name, upper) = (&library.name, library.name.to_uppercase());
-    let (flags, bytes) =
-        (library.compiler_flags(), program.arena_bytes().max(1).next_multiple_of(4));
+    let (flags, bytes) = (library.compiler_flags(), program.arena_bytes());
     let (wrong_abi, this, other) = match library.abi() {
         FloatAbi::Hard => ("!defined(__ARM_PCS_VFP)", "hard", "soft"),
         FloatAbi::Soft => ("defined(__ARM_PCS_VFP)", "soft", "hard"),

@@ -1,5 +1,6 @@
 //! A model as a static library for C firmware.
 
+mod archive;
 mod header;
 
 use thumbnet_build::Model;
@@ -53,11 +54,21 @@ impl CLibrary {
 
         let program = model.compile(cpu.backend(), self.goal)?;
         let mut files = Files::from_iter(program.files("model")?);
-        files.insert("lib.rs".into(), self.rust_source(&program).into());
+        let (names, definitions): (Vec<_>, String) = functions(&program)
+            .into_iter()
+            .map(|(function, rest)| {
+                let function = format!("{name}_{function}");
+                let definition = format!("#[unsafe(no_mangle)] extern \"C\" fn {function}{rest}\n");
+                (function, definition)
+            })
+            .unzip();
+        files.insert("lib.rs".into(), format!("{PRELUDE}{definitions}").into());
         let build = Build { target, rustflags: &rustflags.concat(), opt_level: OptLevel::Three };
-        let lib =
-            format!("[lib]\nname = \"lib{name}\"\npath = \"lib.rs\"\ncrate-type = [\"staticlib\"]");
-        let archive = Workshop::open()?.build_crate(&lib, &files, &build)?;
+        let lib = "[lib]
+path = \"lib.rs\"
+crate-type = [\"staticlib\"]";
+        let library = Workshop::open()?.build_crate(lib, &files, &build)?;
+        let archive = archive::seal(&library, &names)?;
         let header = header::write(self, &program, &model.about);
         Ok([(format!("lib{name}.a"), archive), (format!("{name}.h"), header.into())].into())
     }
@@ -79,41 +90,43 @@ impl CLibrary {
     fn abi(&self) -> FloatAbi {
         self.float_abi.unwrap_or(if self.has_fpu() { FloatAbi::Hard } else { FloatAbi::Soft })
     }
+}
 
-    fn rust_source(&self, program: &Program) -> String {
-        let mut source = String::from(
-            r#"#![no_std]
-            #![allow(dead_code, non_snake_case)]
-            include!("model.rs");
-            use model::*;
-            #[panic_handler]
-            fn panic(_: &core::panic::PanicInfo) -> ! { loop {} }
-            "#,
-        );
-        let mut define = |function: String| {
-            source += &format!("#[unsafe(no_mangle)] extern \"C\" fn {}_{function}\n", self.name);
-        };
-        define("run(arena: &mut Arena) { run(arena); }".into());
-        for (port, n) in program.inputs().iter().zip(suffixes()) {
-            let real = format!("[f32; {}]", port.values());
-            define(format!(
-                "input{n}(arena: &mut Arena) -> *mut u8 {{ arena.input{n}_mut().as_mut_ptr().cast() }}"
-            ));
-            define(format!(
-                "set_input{n}(arena: &mut Arena, real: &{real}) -> usize {{ arena.set_input{n}(real) }}"
-            ));
-        }
-        for (port, n) in program.outputs().iter().zip(suffixes()) {
-            let real = format!("[f32; {}]", port.values());
-            define(format!(
-                "output{n}(arena: &Arena) -> *const u8 {{ arena.output{n}().as_ptr().cast() }}"
-            ));
-            define(format!(
-                "real_output{n}(arena: &Arena, real: &mut {real}) {{ arena.real_output{n}(real) }}"
-            ));
-        }
-        source
+const PRELUDE: &str = r#"#![no_std]
+#![allow(dead_code, non_snake_case)]
+include!("model.rs");
+use model::Arena;
+
+#[panic_handler]
+fn never_linked(_: &core::panic::PanicInfo) -> ! { loop {} }
+"#;
+
+/// The name of each function after its prefix, and the rest of its definition.
+fn functions(program: &Program) -> Vec<(String, String)> {
+    let mut functions = vec![("run".into(), "(arena: &mut Arena) { model::run(arena); }".into())];
+    for (port, n) in program.inputs().iter().zip(suffixes()) {
+        let real = format!("real: &[f32; {}]", port.values());
+        let pointer = format!("arena.input{n}_mut().as_mut_ptr().cast()");
+        functions.extend([
+            (format!("input{n}"), format!("(arena: &mut Arena) -> *mut u8 {{ {pointer} }}")),
+            (
+                format!("set_input{n}"),
+                format!("(arena: &mut Arena, {real}) -> usize {{ arena.set_input{n}(real) }}"),
+            ),
+        ]);
     }
+    for (port, n) in program.outputs().iter().zip(suffixes()) {
+        let real = format!("real: &mut [f32; {}]", port.values());
+        let pointer = format!("arena.output{n}().as_ptr().cast()");
+        functions.extend([
+            (format!("output{n}"), format!("(arena: &Arena) -> *const u8 {{ {pointer} }}")),
+            (
+                format!("real_output{n}"),
+                format!("(arena: &Arena, {real}) {{ arena.real_output{n}(real) }}"),
+            ),
+        ]);
+    }
+    functions
 }
 
 /// What tells a model's ports apart, in the generated module and in C.
