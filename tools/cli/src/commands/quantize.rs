@@ -38,7 +38,8 @@ pub fn run(args: Args) -> Result<()> {
     let int8 = quantize(&model, &spread.collect::<Vec<_>>().concat())
         .map_err(|error| error.in_file(&args.model))?;
 
-    let (before, after) = (first_outputs(&model, &data)?, first_outputs(&int8, &data)?);
+    let outputs = |model| thumbnet_fit::outputs(model, &data.inputs, None);
+    let (before, after) = (outputs(&model)?, outputs(&int8)?);
     let drop = compare(&model.about.task, &data, &before, &after)?;
     ensure!(
         drop <= args.max_drop + 1e-9,
@@ -73,13 +74,6 @@ fn read(source: &Source, model: &Model) -> Result<Dataset> {
         Ok(Dataset::new(Shape::flat(runner.input_values()), values, Targets::None))
     };
     raw().with_context(|| path.display().to_string())
-}
-
-/// The real values of the first output, for each example.
-fn first_outputs(model: &Model, data: &Dataset) -> Result<Vec<f32>> {
-    let (mut runner, width) = (model.runner()?, model.graph[model.graph.outputs[0]].values());
-    let outputs = runner.run(&data.inputs)?;
-    Ok(outputs.chunks(runner.output_values()).flat_map(|case| &case[..width]).copied().collect())
 }
 
 /// Prints how the two models do, and gives the points that int8 loses.

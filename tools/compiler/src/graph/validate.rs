@@ -114,7 +114,7 @@ impl Op {
             }
             &Self::Pool { input, window, .. } => {
                 shape = slide(&shape, input, window, input.channels)?;
-                ensure!(shape[0] == 1, "it pools a batch; export the model with a batch of 1");
+                ensure!(shape[0] == 1, "it reads {input} values, but is given more");
                 let touches = |axis: Axis, inputs| {
                     let ends = [0, axis.outputs(inputs) - 1];
                     (axis.dilation <= inputs || axis.size == 1)

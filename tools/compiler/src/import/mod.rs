@@ -54,6 +54,8 @@ fn unknown_operator(operator: &str) -> Error {
         "export the f32 model, and make it int8 with `thumbnet quantize`"
     } else if is_any(&["elu", "erf", "softplus", "softsign", "mish"]) {
         "retrain with ReLU, leaky ReLU, hard swish, sigmoid or tanh"
+    } else if is_any(&["gathernd"]) {
+        "if it is adaptive pooling, choose an output size that divides the input's"
     } else if is_any(&["norm", "sqrt", "squared_difference"]) {
         "if it normalises, retrain with batch normalisation"
     } else {

@@ -50,11 +50,35 @@ impl Builder {
         if let (Value::Constant(a), Value::Constant(b)) = (a, b) {
             return Ok(self.zip(a, b, |a, b| clamp.apply(kind.apply(a, b)))?.into());
         }
-        let rank = broadcast(a.shape(), b.shape())?.len();
+        let shape = broadcast(a.shape(), b.shape())?;
+        // Arithmetic broadcasts by itself, so an operand need not be expanded first.
+        let narrow = |x: &Value, other: &Value| {
+            let source = self.expanded.get(&self.signal(x).ok()?)?;
+            (broadcast(source.shape(), other.shape()).ok()? == shape).then(|| source.clone())
+        };
+        let a = &narrow(a, b).unwrap_or(a.clone());
+        let (b, rank) = (&narrow(b, a).unwrap_or(b.clone()), shape.len());
         let align = |x: &Value| x.reshape(&[&vec![1; rank - x.rank()], x.shape()].concat());
         let operands = [align(a)?, align(b)?];
         let (op, order) = (Op::Binary { kind, clamp }, self.cheapest_order(&operands));
         self.in_order(&operands, &order, |b, operands| b.shaped_node(op, operands, b.element))
+    }
+
+    /// Broadcasts `x` against a list of sizes.
+    pub fn broadcast_to(&mut self, x: &Value, sizes: &Array) -> Result<Value> {
+        let sizes: Vec<usize> = sizes.integers()?.into_iter().map(|size| size as usize).collect();
+        let mut shape = broadcast(x.shape(), &sizes)?;
+        if let Ok(same) = x.reshape(&shape) {
+            return Ok(same);
+        } else if let Value::Constant(array) = x {
+            return Ok(self.expand(array, &shape)?.into());
+        }
+        self.require_f32()?;
+        shape.iter_mut().rev().zip(x.shape().iter().rev()).for_each(|(size, own)| *size /= own);
+        let ones = self.expand(&Array::scalar(1.0), &shape)?;
+        let expanded = self.binary(BinaryKind::Mul, x, &ones.into(), Clamp::NONE)?;
+        self.expanded.insert(self.signal(&expanded)?, x.clone());
+        Ok(expanded)
     }
 
     /// Arithmetic with one number.

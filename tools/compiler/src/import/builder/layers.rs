@@ -83,8 +83,12 @@ impl Builder {
         Ok(Value::Signal(View::plain(self.node(op, &[stored], &shape, self.element)?, &shape)))
     }
 
-    /// `x` times a constant `[inputs, units]` matrix, along its last axis.
+    /// `x` times a constant `[inputs, units]` matrix, along its last axis, or a matrix times `x`.
     pub fn matmul(&mut self, x: &Value, matrix: &Value) -> Result<Value> {
+        if let (Value::Constant(_), Value::Signal(_), 2, rank @ 2..) = (x, matrix, x.rank(), matrix.rank()) {
+            let weights = self.transpose(x, &[1, 0])?;
+            return self.with_last(matrix, rank - 2, |b, columns| b.matmul(columns, &weights));
+        }
         let (rows, inputs) = x.shape().split_at(x.rank().saturating_sub(1));
         let (batch, sides) = matrix.shape().split_at(matrix.rank().saturating_sub(2));
         ensure!(
@@ -106,12 +110,13 @@ impl Builder {
         window: Window,
         clamp: Clamp,
     ) -> Result<Value> {
-        let (batch, mut input) = image(x)?;
-        if window.rows == Window::POINT.rows {
-            input.height *= batch;
-        }
-        let pooled = self.slide(Op::Pool { kind, input, window, clamp }, x)?;
-        pooled.reshape_to_fit(&[batch as i64, -1, pooled.shape()[2] as i64, input.channels as i64])
+        let (batch, input) = image(x)?;
+        let pool = |item| {
+            let item = self.take(x, 0, &[item])?;
+            self.slide(Op::Pool { kind, input, window, clamp }, &item)
+        };
+        let pooled = (0..batch).map(pool).collect::<Result<Vec<_>>>()?;
+        self.concat(&pooled, 0)
     }
 
     fn slide(&mut self, op: Op, x: &Value) -> Result<Value> {

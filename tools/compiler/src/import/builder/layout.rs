@@ -4,7 +4,7 @@ use super::view::{View, row_major};
 use super::{Array, Builder, Value};
 use crate::Result;
 use crate::error::{ensure, invalid};
-use crate::graph::{Op, broadcast, count};
+use crate::graph::{Op, count};
 
 /// An index that may count back from the end.
 pub(crate) fn axis(index: i64, len: usize) -> Result<usize> {
@@ -105,13 +105,6 @@ impl Builder {
         self.transpose(x, &order?)
     }
 
-    /// Broadcasts `x` against a list of sizes. Only a constant can grow.
-    pub fn broadcast_to(&mut self, x: &Value, sizes: &Array) -> Result<Value> {
-        let sizes: Vec<usize> = sizes.integers()?.into_iter().map(|size| size as usize).collect();
-        let shape = broadcast(x.shape(), &sizes)?;
-        x.reshape(&shape).or_else(|_| Ok(self.expand(x.constant()?, &shape)?.into()))
-    }
-
     /// Runs `layer` on operands of one rank with their axes in `order`, and puts its result back.
     pub(super) fn in_order(
         &mut self,
@@ -157,6 +150,9 @@ impl Builder {
     pub fn concat(&mut self, operands: &[Value], index: i64) -> Result<Value> {
         let first = operands.first().ok_or(invalid!("it has no inputs"))?;
         let axis = axis(index, first.rank())?;
+        if operands.len() == 1 {
+            return Ok(first.clone());
+        }
         let shapes: Vec<&[usize]> = operands.iter().map(Value::shape).collect();
         let shape = Op::Concat { axis }.output_shape(&shapes)?;
         if let Ok(arrays) = operands.iter().map(Value::constant).collect::<Result<Vec<_>>>() {

@@ -71,6 +71,8 @@ pub(crate) struct Builder {
     pub element: Element,
     /// Views that have been stored in order already.
     stored: HashMap<(TensorId, Vec<Run>), TensorId>,
+    /// What each explicit broadcast was made from.
+    expanded: HashMap<View, Value>,
     /// How many more constant values may be made.
     budget: usize,
     /// Whether the node has read [`Value::Refused`], so that its failure is no news.
@@ -86,6 +88,7 @@ impl Builder {
             name: String::new(),
             element: Element::F32,
             stored: HashMap::new(),
+            expanded: HashMap::new(),
             budget: 1 << 22,
             blocked: false,
             refusals: Vec::new(),

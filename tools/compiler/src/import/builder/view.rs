@@ -10,7 +10,7 @@ pub(super) struct Run {
 }
 
 /// All the values of a tensor, in some order and under some shape.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct View {
     pub(super) tensor: TensorId,
     pub(super) shape: Vec<usize>,

@@ -1,0 +1,24 @@
+//! What must hold of any bytes that are given as a model file.
+
+use thumbnet_build::compile::{Backend, Goal};
+use thumbnet_build::{Format, Model};
+
+/// Larger models are read but not compiled, which keeps each try short.
+const SMALL: usize = 20_000;
+
+/// Reading never panics. What it accepts survives saving, and compiles or is refused.
+pub fn check(bytes: &[u8], format: Format) {
+    let Ok(model) = Model::from_bytes(bytes, format) else { return };
+    let values: usize = model.graph.tensors.iter().map(|tensor| tensor.values()).sum();
+    if values.max(model.graph.cost().macs) > SMALL {
+        return;
+    }
+    let saved = model.to_bytes().unwrap();
+    assert_eq!(Model::from_bytes(&saved, Format::Safetensors).unwrap(), model);
+    if let Ok(program) = model.compile(Backend::Dsp, Goal::Speed) {
+        program.files("model").unwrap();
+    }
+    if let Ok(mut runner) = model.runner() {
+        runner.run_raw(&vec![0x3c; runner.input_bytes()]).unwrap();
+    }
+}
