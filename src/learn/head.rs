@@ -147,12 +147,18 @@ pub struct Head<'a, W> {
 impl<'a, W: Weight> Head<'a, W> {
     /// A head that answers as `layer` does. Size its storage with [`LastLayer::storage`].
     pub fn new(layer: LastLayer<'a>, storage: &'a mut [W]) -> Result<Self, Error> {
+        let mut head = Self::resume(layer, storage)?;
+        head.forget();
+        Ok(head)
+    }
+
+    /// The head that last used `storage`, whose state is at its front.
+    #[inline]
+    pub fn resume(layer: LastLayer<'a>, storage: &'a mut [W]) -> Result<Self, Error> {
         let capacity = storage.len().saturating_sub(1) / (layer.features + 2);
         let split = storage.split_at_mut_checked(1 + capacity * (layer.features + 1));
         let (state, rest) = split.filter(|_| capacity >= layer.classes()).ok_or(Error::Full)?;
-        let mut head = Self { layer, state, scores: rest.get_mut(..capacity).ok_or(Error::Full)? };
-        head.forget();
-        Ok(head)
+        Ok(Self { layer, state, scores: rest.get_mut(..capacity).ok_or(Error::Full)? })
     }
 
     /// Goes back to the layer that the head started from.

@@ -1,5 +1,6 @@
 //! The `thumbnet` command.
 
+mod board;
 mod commands;
 
 use clap::{CommandFactory, Parser, Subcommand};

@@ -9,6 +9,7 @@ mod error;
 mod file;
 pub mod graph;
 mod import;
+pub mod learn;
 mod model;
 pub mod pack;
 pub mod quantize;

@@ -1,5 +1,7 @@
 //! A board's end of the protocol.
 
+use core::ops::Range;
+
 use embedded_storage::nor_flash::NorFlash;
 
 use crate::frame::{self, Decoder, MAX_FRAME};
@@ -13,14 +15,14 @@ pub trait Model {
     /// What it is.
     const FIRMWARE: Firmware;
 
-    /// The input tensors. A run or a step may overwrite them.
-    fn input(&mut self) -> &mut [u8];
+    /// Visits each input tensor. A run or a step may overwrite them.
+    fn inputs(&mut self, visit: impl FnMut(&mut [u8]));
 
     /// Runs the model, which has `learned` unless its weights are the built-in ones.
     fn run(&mut self, learned: bool);
 
-    /// The bytes of the last run's output.
-    fn output(&mut self, learned: bool) -> impl Iterator<Item = u8>;
+    /// Visits each output of the last run.
+    fn outputs(&mut self, learned: bool, visit: impl FnMut(&[u8]));
 
     /// All that learning changes.
     fn weights(&mut self) -> &mut [u8] {
@@ -50,8 +52,16 @@ pub trait Model {
         Err(Refusal::Unsupported)
     }
 
-    /// Empties the replay buffer and seeds random choices.
+    /// Seeds random choices.
     fn seed(&mut self, _seed: u32) {}
+
+    /// Empties the replay buffer.
+    fn clear_replay(&mut self) {}
+
+    /// Draws new weights.
+    fn randomize(&mut self, _seed: u32) -> Result<(), Refusal> {
+        Err(Refusal::Unsupported)
+    }
 }
 
 /// What a board must do after a request.
@@ -151,18 +161,17 @@ impl<M: Model, F: NorFlash> Session<M, F> {
                 }
             }
             Request::ReadOutput(offset) => {
-                let output = self.model.output(self.learned).skip(offset as usize);
-                return Ok(Reply::Bytes(collect(output, chunk)));
+                return Ok(Reply::Bytes(self.read_output(offset as usize, chunk).0));
             }
             Request::ReadWeights(offset) => {
-                let weights = self.model.weights().iter().skip(offset as usize);
-                return Ok(Reply::Bytes(collect(weights.copied(), chunk)));
+                let len = copy(self.model.weights(), offset as usize, chunk);
+                return Ok(Reply::Bytes(&chunk[..len]));
             }
             Request::WriteWeights { offset, bytes } => {
-                let received = self.pushed.unwrap_or(0);
-                let part = next_part(self.model.weights(), received, offset as usize, bytes.len())?;
-                part.copy_from_slice(bytes);
-                self.pushed = Some(offset as usize + bytes.len());
+                let (weights, received) = (self.model.weights(), self.pushed.unwrap_or(0));
+                let part = next_part(weights.len(), received, offset as usize, bytes.len())?;
+                self.pushed = Some(part.end);
+                weights[part].copy_from_slice(bytes);
             }
             Request::Commit => self.commit()?,
             Request::AddClass(name) => {
@@ -170,6 +179,11 @@ impl<M: Model, F: NorFlash> Session<M, F> {
                 self.learned = true;
             }
             Request::Seed(seed) => self.model.seed(seed),
+            Request::ClearReplay => self.model.clear_replay(),
+            Request::Randomize(seed) => {
+                self.model.randomize(seed)?;
+                self.learned = true;
+            }
             Request::Save if self.learned => {
                 let checkpoints = self.checkpoints.as_mut().ok_or(Refusal::Flash)?;
                 checkpoints.save(self.model.weights()).map_err(|_| Refusal::Flash)?;
@@ -186,28 +200,49 @@ impl<M: Model, F: NorFlash> Session<M, F> {
     }
 
     fn fill(&mut self, offset: usize, values: Values) -> Result<(), Refusal> {
-        let input = self.model.input();
-        let len = match values {
-            Values::Raw(bytes) => {
-                next_part(input, self.filled, offset, bytes.len())?.copy_from_slice(bytes);
-                bytes.len()
-            }
+        match values {
+            Values::Raw(bytes) => self.write_input(offset, bytes.len(), bytes.iter().copied()),
             // The guard is a constant, so other firmware links no floating-point code.
             Values::Levels { low, step, levels } if M::FIRMWARE.learning == Learning::Network => {
-                let part = next_part(input, self.filled, offset, 4 * levels.len())?;
-                for (value, &level) in part.as_chunks_mut().0.iter_mut().zip(levels) {
-                    *value = (low + step * f32::from(level)).to_le_bytes();
-                }
-                part.len()
+                let values = levels.iter().map(|&level| low + step * f32::from(level));
+                self.write_input(offset, 4 * levels.len(), values.flat_map(f32::to_le_bytes))
             }
-            Values::Levels { .. } => return Err(Refusal::Unsupported),
-        };
-        self.filled = offset + len;
+            Values::Levels { .. } => Err(Refusal::Unsupported),
+        }
+    }
+
+    fn input_len(&mut self) -> usize {
+        let mut len = 0;
+        self.model.inputs(|input| len += input.len());
+        len
+    }
+
+    fn write_input(
+        &mut self,
+        mut offset: usize,
+        len: usize,
+        mut bytes: impl Iterator<Item = u8>,
+    ) -> Result<(), Refusal> {
+        self.filled = next_part(self.input_len(), self.filled, offset, len)?.end;
+        self.model.inputs(|input| {
+            input.iter_mut().skip(offset).zip(&mut bytes).for_each(|(place, byte)| *place = byte);
+            offset = offset.saturating_sub(input.len());
+        });
         Ok(())
     }
 
+    /// The outputs from `offset` on, as far as they fit in `chunk`, and their whole length.
+    fn read_output<'a>(&mut self, offset: usize, chunk: &'a mut [u8]) -> (&'a [u8], usize) {
+        let (mut copied, mut len) = (0, 0);
+        self.model.outputs(self.learned, |output| {
+            copied += copy(output, offset.saturating_sub(len), &mut chunk[copied..]);
+            len += output.len();
+        });
+        (&chunk[..copied], len)
+    }
+
     fn act<'a>(&mut self, action: Action, chunk: &'a mut [u8]) -> Result<Reply<'a>, Refusal> {
-        if core::mem::take(&mut self.filled) != self.model.input().len() {
+        if core::mem::take(&mut self.filled) != self.input_len() {
             return Err(Refusal::Malformed);
         }
         let start = (self.cycles)();
@@ -215,9 +250,8 @@ impl<M: Model, F: NorFlash> Session<M, F> {
             Action::Run => {
                 self.model.run(self.learned);
                 let cycles = (self.cycles)().wrapping_sub(start);
-                let len = self.model.output(self.learned).count() as u32;
-                let bytes = collect(self.model.output(self.learned), chunk);
-                Ok(Reply::Answer { cycles, len, bytes })
+                let (bytes, len) = self.read_output(0, chunk);
+                Ok(Reply::Answer { cycles, len: len as u32, bytes })
             }
             Action::Learn(lesson) => {
                 let bits = self.model.learn(lesson)?;
@@ -257,19 +291,21 @@ impl<M: Model, F: NorFlash> Session<M, F> {
     }
 }
 
-/// The `len` bytes at `offset`, if they start `whole` afresh or follow those `received`.
+/// The `len` bytes at `offset` of `whole`, if they start it afresh or follow those `received`.
 fn next_part(
-    whole: &mut [u8],
+    whole: usize,
     received: usize,
     offset: usize,
     len: usize,
-) -> Result<&mut [u8], Refusal> {
-    let rest = whole.get_mut(offset..).filter(|_| offset == 0 || offset == received);
-    rest.and_then(|rest| rest.get_mut(..len)).ok_or(Refusal::Malformed)
+) -> Result<Range<usize>, Refusal> {
+    let fits = (offset == 0 || offset == received) && offset + len <= whole;
+    if fits { Ok(offset..offset + len) } else { Err(Refusal::Malformed) }
 }
 
-/// As many of `bytes` as fit in `chunk`.
-fn collect(bytes: impl Iterator<Item = u8>, chunk: &mut [u8]) -> &[u8] {
-    let len = chunk.iter_mut().zip(bytes).map(|(place, byte)| *place = byte).count();
-    &chunk[..len]
+/// Copies as much of `source`, from `offset` on, as fits in `target`. Returns how much.
+fn copy(source: &[u8], offset: usize, target: &mut [u8]) -> usize {
+    let source = source.get(offset..).unwrap_or_default();
+    let len = source.len().min(target.len());
+    target[..len].copy_from_slice(&source[..len]);
+    len
 }

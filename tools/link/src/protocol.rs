@@ -50,8 +50,12 @@ pub enum Request<'a> {
     Commit,
     /// Gives the head one more class, with this name.
     AddClass(&'a [u8]),
-    /// Empties the replay buffer and seeds its choices.
+    /// Seeds the board's random choices.
     Seed(u32),
+    /// Empties the replay buffer.
+    ClearReplay,
+    /// Gives a network new random weights from this seed.
+    Randomize(u32),
     /// Writes a checkpoint.
     Save,
     /// Goes back to the built-in weights, now and after a reset.

@@ -1,8 +1,60 @@
 //! `thumbnet flash`.
 
-#[derive(clap::Args)]
-pub struct Args {}
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+use std::process::Command;
 
-pub fn run(_: Args) -> anyhow::Result<()> {
-    anyhow::bail!("`thumbnet flash` is not built yet")
+use anyhow::{Result, bail, ensure};
+use thumbnet_build::{Model, write_atomically};
+
+use crate::board::{self, Target};
+
+#[derive(clap::Args)]
+#[command(mut_arg("learn", |learn| learn.conflicts_with(clap::builder::Resettable::Reset)))]
+pub struct Args {
+    /// The model to build into the firmware
+    model: PathBuf,
+    /// Write the firmware to this file, and not to a board
+    #[arg(long, value_name = "FILE", conflicts_with = "port")]
+    elf: Option<PathBuf>,
+    #[command(flatten)]
+    target: Target,
+}
+
+pub fn run(Args { model, elf: file, target }: Args) -> Result<()> {
+    let (model, board) = (Model::open(model)?, target.board()?);
+    let elf = board::build(&board, &model, target.learn)?;
+    println!(
+        "Firmware: {} of {} bytes of flash, {} of {} bytes of RAM besides the stack",
+        elf.flash_bytes(),
+        board.flash_bytes,
+        elf.static_ram_bytes(),
+        board.ram_bytes
+    );
+    match &file {
+        Some(file) => write_atomically(file, elf.bytes())?,
+        None if target.emulate => {}
+        None => {
+            probe_rs("download", &board.chip, Some(elf.path()))?;
+            probe_rs("reset", &board.chip, None)?;
+        }
+    }
+    let session = match target.port {
+        Some(_) => target.connect(&model)?,
+        None if target.emulate => target.boot(&model, &elf)?,
+        None => return Ok(()),
+    };
+    println!("The {} {session}", board.title);
+    Ok(())
+}
+
+fn probe_rs(action: &str, chip: &str, elf: Option<&Path>) -> Result<()> {
+    match Command::new("probe-rs").args([action, "--chip", chip]).args(elf).status() {
+        Err(error) if error.kind() == ErrorKind::NotFound => bail!(
+            "probe-rs is not installed (see https://probe.rs); --elf FILE writes the firmware for \
+             another flashing tool"
+        ),
+        status => ensure!(status?.success(), "`probe-rs {action}` failed"),
+    }
+    Ok(())
 }

@@ -1,8 +1,25 @@
 //! `thumbnet push`.
 
-#[derive(clap::Args)]
-pub struct Args {}
+use std::path::PathBuf;
 
-pub fn run(_: Args) -> anyhow::Result<()> {
-    anyhow::bail!("`thumbnet push` is not built yet")
+use anyhow::Result;
+use thumbnet_build::Model;
+
+use crate::board::Target;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The weights to send. The model that was flashed makes the board forget what it has learned
+    model: PathBuf,
+    #[command(flatten)]
+    target: Target,
+}
+
+pub fn run(args: Args) -> Result<()> {
+    let model = Model::open(&args.model)?;
+    let mut board = args.target.connect(&model)?;
+    board.load(&model)?;
+    board.save()?;
+    println!("The board has the weights of {}", args.model.display());
+    Ok(())
 }

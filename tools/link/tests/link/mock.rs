@@ -105,16 +105,16 @@ impl Model for Adder {
     const FIRMWARE: Firmware =
         Firmware { architecture: 1, model: 2, learning: Learning::Network, replay: 0 };
 
-    fn input(&mut self) -> &mut [u8] {
-        &mut self.values
+    fn inputs(&mut self, visit: impl FnMut(&mut [u8])) {
+        self.values.chunks_mut(270).for_each(visit);
     }
 
     fn run(&mut self, _: bool) {
         self.values = std::array::from_fn(|i| self.values[i].wrapping_add(self.weights[i]));
     }
 
-    fn output(&mut self, _: bool) -> impl Iterator<Item = u8> {
-        self.values.iter().copied()
+    fn outputs(&mut self, _: bool, visit: impl FnMut(&[u8])) {
+        self.values.chunks(170).for_each(visit);
     }
 
     fn weights(&mut self) -> &mut [u8] {

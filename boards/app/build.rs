@@ -1,0 +1,150 @@
+//! Compiles the model, and gives what RAM is left to learning.
+//!
+//! | Variable | Meaning |
+//! |---|---|
+//! | `THUMBNET_MODEL` | The model file. The default is `models/cnn-int8.safetensors`. |
+//! | `THUMBNET_LEARN` | `auto`, `off`, `integer` or `float`. |
+//! | `THUMBNET_RAM_KB` | The board's RAM, which its `.cargo/config.toml` sets. |
+
+use std::error::Error;
+use std::path::PathBuf;
+use std::{env, fs};
+
+use thumbnet_build::compile::{Backend, Goal};
+use thumbnet_build::{Model, Task};
+
+type Result<T> = std::result::Result<T, Box<dyn Error>>;
+
+/// For the stack, with the protocol's buffers on it, and the application's small statics.
+const RESERVED: usize = 2816;
+const MAX_SPARE_CLASSES: usize = 6;
+const MAX_REPLAY: usize = 1024;
+
+/// What was emitted.
+struct Plan {
+    module: &'static str,
+    architecture: u32,
+    /// A `Learning`, as Rust.
+    learning: String,
+    replay: usize,
+}
+
+fn main() {
+    if let Err(error) = build() {
+        error.to_string().lines().for_each(|line| println!("cargo::error={line}"));
+    }
+}
+
+fn variable(name: &str) -> Option<std::ffi::OsString> {
+    println!("cargo::rerun-if-env-changed={name}");
+    env::var_os(name)
+}
+
+fn write(name: &str, contents: impl AsRef<[u8]>) -> Result<()> {
+    Ok(fs::write(PathBuf::from(env::var("OUT_DIR")?).join(name), contents)?)
+}
+
+fn build() -> Result<()> {
+    println!("cargo::rerun-if-changed=digits.bin");
+    println!("cargo::rustc-check-cfg=cfg(integer_head)");
+    println!(r#"cargo::rustc-check-cfg=cfg(learning, values("nothing", "head", "network"))"#);
+    let path = variable("THUMBNET_MODEL").unwrap_or("../../models/cnn-int8.safetensors".into());
+    let model = Model::open(path)?;
+    let ram =
+        variable("THUMBNET_RAM_KB").ok_or("build in a board's folder, such as boards/pico")?;
+    let ram = ram.to_string_lossy().parse::<usize>()? * 1024;
+
+    let has_fpu = env::var("TARGET")?.ends_with("eabihf");
+    let plan = match &*variable("THUMBNET_LEARN").unwrap_or("auto".into()).to_string_lossy() {
+        "auto" => head(&model, ram, !has_fpu).or_else(|_| frozen(&model, ram))?,
+        "off" => frozen(&model, ram)?,
+        "integer" => head(&model, ram, true)?,
+        "float" => head(&model, ram, false)?,
+        other => Err(format!("THUMBNET_LEARN is {other}, not auto, off, integer or float"))?,
+    };
+
+    let Plan { module, architecture, learning, replay } = plan;
+    println!(r#"cargo::rustc-cfg=learning="{module}""#);
+    let (fingerprint, samples) = (model.fingerprint(), samples(&model)?);
+    write(
+        "firmware.rs",
+        format!(
+            "const FIRMWARE: Firmware = Firmware {{ architecture: {architecture}, \
+             model: {fingerprint}, learning: Learning::{learning}, replay: {replay} }};\n\
+             const SAMPLES: &[(usize, &[u8])] = &[{samples}];\n"
+        ),
+    )?;
+
+    // The linker has the last word on whether the stack has its room.
+    let stack = RESERVED - 256;
+    let check =
+        format!("ASSERT(_stack_start - __sheap >= {stack}, \"no RAM is left for the stack\");");
+    write("app.x", format!("INCLUDE defmt.x\n{check}\n"))?;
+    println!("cargo::rustc-link-search={}", env::var("OUT_DIR")?);
+    println!("cargo::metadata=script=app.x");
+    Ok(())
+}
+
+/// The RAM that is left after `needed` bytes.
+fn room(ram: usize, needed: usize, purpose: &str) -> Result<usize> {
+    let needed = needed + RESERVED;
+    ram.checked_sub(needed).ok_or_else(|| {
+        let over = needed - ram;
+        format!("{purpose} needs {needed} bytes of RAM, {over} more than the board has").into()
+    })
+}
+
+fn arena_bytes(model: &Model) -> Result<usize> {
+    let backend = Backend::for_target(&env::var("TARGET")?, &env::var("CARGO_ENCODED_RUSTFLAGS")?);
+    Ok(model.compile(backend, Goal::Speed)?.arena_bytes())
+}
+
+fn frozen(model: &Model, ram: usize) -> Result<Plan> {
+    room(ram, arena_bytes(model)?, "running this model")?;
+    model.emit("whole")?;
+    let architecture = model.fingerprint();
+    Ok(Plan { module: "nothing", architecture, learning: "Nothing".into(), replay: 0 })
+}
+
+fn head(model: &Model, ram: usize, integer: bool) -> Result<Plan> {
+    let split = model.split()?;
+    let layer = split.last_layer();
+    let (classes, example) = (layer.classes(), layer.features.next_multiple_of(2) + 2);
+    // An example passes through the stack on its way to the replay buffer.
+    let arenas = arena_bytes(&split.frozen)? + arena_bytes(&split.last)? + 2 * example;
+    let left = room(ram, arenas + 4 * layer.storage(classes), "a head on this model")?;
+
+    let class = 4 * (layer.storage(1) - layer.storage(0)) + 32;
+    let spare =
+        if split.can_grow() { (left / class).div_ceil(4).min(MAX_SPARE_CLASSES) } else { 0 };
+    let replay = ((left - spare * class) / example).min(MAX_REPLAY);
+    split.emit("frozen")?;
+    split.last.emit("last")?;
+    if integer {
+        println!("cargo::rustc-cfg=integer_head");
+    }
+    let learning = format!("Head {{ integer: {integer}, classes: {classes}, spare: {spare} }}");
+    Ok(Plan { module: "head", architecture: split.frozen.fingerprint(), learning, replay })
+}
+
+/// The built-in digits as labels and input bytes, if the model reads 16x16 digits.
+///
+/// `digits.bin` has a label and 256 grey levels for each. They are from MNIST, by Yann LeCun,
+/// Corinna Cortes and Christopher Burges, under CC BY-SA 3.0.
+fn samples(model: &Model) -> Result<String> {
+    let digits = Task::Classify((0..10).map(|digit| digit.to_string()).collect());
+    let runner = model.runner()?;
+    if model.about.task != digits
+        || !model.about.features.is_empty()
+        || runner.input_values() != 256
+        || model.graph.inputs.len() > 1
+    {
+        return Ok(String::new());
+    }
+    let sample = |record: &[u8]| {
+        let pixels =
+            Vec::from_iter(record[1..].iter().map(|&level| f32::from(level) / 127.5 - 1.0));
+        Ok(format!("({}, &{:?}),", record[0], runner.encode(&pixels)?))
+    };
+    include_bytes!("digits.bin").chunks(257).map(sample).collect()
+}

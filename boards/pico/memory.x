@@ -1,0 +1,14 @@
+/* RP2040 with 2 MB of flash in 4 KB sectors. The boot ROM runs its first 256 bytes. */
+MEMORY {
+  BOOT2 : ORIGIN = 0x10000000, LENGTH = 0x100
+  FLASH : ORIGIN = 0x10000100, LENGTH = 1472K - 0x100
+  CHECKPOINTS : ORIGIN = 0x10170000, LENGTH = 576K
+  RAM : ORIGIN = 0x20000000, LENGTH = 264K
+}
+
+SECTIONS {
+  .boot2 ORIGIN(BOOT2) : { KEEP(*(.boot2)) } > BOOT2
+} INSERT BEFORE .text;
+
+_checkpoints_start = ORIGIN(CHECKPOINTS);
+_checkpoints_end = ORIGIN(CHECKPOINTS) + LENGTH(CHECKPOINTS);
