@@ -4,7 +4,7 @@ use nrf51_hal::gpio::{Level, p0};
 use nrf51_hal::uart::{Baudrate, Parity, Pins, Uart};
 use nrf51_hal::{Clocks, pac};
 use thumbnet_board::flash::{Controller, Failed, Flash};
-use thumbnet_board::{Board, NorFlash, OutputPin, Read, Write};
+use thumbnet_board::{Board, NorFlash, OutputPin, Read, Sleeping, Write};
 
 /// The UART is the USB serial port. The LED is the top left one of the display.
 pub fn init() -> Board<impl Read + Write, impl OutputPin, impl NorFlash> {
@@ -16,7 +16,18 @@ pub fn init() -> Board<impl Read + Write, impl OutputPin, impl NorFlash> {
     let txd = port.p0_24.into_push_pull_output(Level::High).degrade();
     let rxd = port.p0_25.into_floating_input().degrade();
     let pins = Pins { txd, rxd, cts: None, rts: None };
-    let serial = Uart::new(chip.UART0, pins, Parity::EXCLUDED, Baudrate::BAUD115200);
+    let uart = Uart::new(chip.UART0, pins, Parity::EXCLUDED, Baudrate::BAUD115200);
+    // The HAL primes the transmitter with a byte before it enables the UART, which QEMU drops.
+    cortex_m::asm::delay(16_000);
+    // SAFETY: `uart` is not in use yet, and any byte may be sent.
+    unsafe {
+        let registers = &*pac::UART0::ptr();
+        registers.intenset.write(|w| w.rxdrdy().set());
+        if registers.events_txdrdy.read().bits() == 0 {
+            registers.txd.write(|w| w.bits(0));
+        }
+    }
+    let serial = Sleeping { port: uart, interrupt: pac::Interrupt::UART0 };
 
     let _column = port.p0_04.into_push_pull_output(Level::Low);
     let row = port.p0_13.into_push_pull_output(Level::Low);

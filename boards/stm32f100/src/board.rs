@@ -3,7 +3,7 @@
 use stm32f1xx_hal::flash::{self, FLASH_START, FlashSize, FlashWriter, SectorSize};
 use stm32f1xx_hal::{pac, prelude::*, rcc::Config};
 use thumbnet_board::flash::{Controller, Failed, Flash};
-use thumbnet_board::{BAUD, Blocking, Board, NorFlash, OutputPin, Read, Write};
+use thumbnet_board::{BAUD, Blocking, Board, NorFlash, OutputPin, Read, Sleeping, Write};
 
 /// The UART is USART1, with TX on PA9 and RX on PA10. The LED is the green LD3, on PC9.
 pub fn init() -> Board<impl Read + Write, impl OutputPin, impl NorFlash> {
@@ -18,8 +18,10 @@ pub fn init() -> Board<impl Read + Write, impl OutputPin, impl NorFlash> {
 
     let (mut a, mut c) = (chip.GPIOA.split(&mut rcc), chip.GPIOC.split(&mut rcc));
     let pins = (a.pa9.into_alternate_push_pull(&mut a.crh), a.pa10.into_pull_up_input(&mut a.crh));
+    let mut uart = chip.USART1.serial(pins, BAUD.bps(), &mut rcc);
+    uart.rx.listen();
     Board {
-        serial: Blocking(chip.USART1.serial(pins, BAUD.bps(), &mut rcc)),
+        serial: Sleeping { port: Blocking::new(uart), interrupt: pac::Interrupt::USART1 },
         led: c.pc9.into_push_pull_output(&mut c.crh),
         flash: Flash(Pages(flash)),
         cycles: thumbnet_board::start_cycle_counter(cortex_m::Peripherals::take().unwrap()),

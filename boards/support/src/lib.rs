@@ -10,7 +10,7 @@ mod serial;
 pub use embedded_hal::digital::OutputPin;
 pub use embedded_io::{Read, Write};
 pub use embedded_storage::nor_flash::NorFlash;
-pub use serial::Blocking;
+pub use serial::{Blocking, Sleeping};
 
 /// The speed of the UART, with 8 data bits, no parity and 1 stop bit.
 pub const BAUD: u32 = 115_200;
