@@ -1,19 +1,16 @@
 //! What [`Binary`](super::Binary) does to each pair of values.
 
-use super::fixed::{multiply, saturate};
+use super::fixed::{multiply, shift_right};
 use crate::int8::Multiplier;
-use crate::kernel::vector::Combine;
+use crate::kernel::vector::{BASELINE, Combine, Estimate, Run, add_high_product, saturate};
 
-/// A [`Multiplier`] and an output's zero point, made ready for an inner loop.
+/// A [`Multiplier`] and an output's zero point.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub struct Rescale {
     mantissa: i32,
     left: u32,
     right: u32,
-    half: i32,
-    /// All ones if there is a right shift, whose ties go away from zero.
-    ties: i32,
     zero_point: i32,
 }
 
@@ -25,8 +22,7 @@ impl Rescale {
     pub const fn new(mantissa: i32, exponent: i32, zero_point: i32) -> Self {
         let exponent = if exponent > Self::MAX_EXPONENT { Self::MAX_EXPONENT } else { exponent };
         let (left, right) = if exponent > 0 { (exponent as u32, 0) } else { (0, -exponent as u32) };
-        let (half, ties) = (((1u32 << right) >> 1) as i32, -((right > 0) as i32));
-        Self { mantissa, left, right, half, ties, zero_point }
+        Self { mantissa, left, right, zero_point }
     }
 
     /// The largest magnitude that is scaled exactly.
@@ -35,42 +31,65 @@ impl Rescale {
     }
 
     #[inline(always)]
-    pub(super) const fn apply(&self, value: i32) -> i8 {
-        let high = if cfg!(dsp) {
-            // One instruction, SMMULR.
-            let doubled = value.wrapping_shl(self.left + 1);
-            ((doubled as i64 * self.mantissa as i64 + (1 << 31)) >> 32) as i32
-        } else {
-            multiply(value.wrapping_shl(self.left), self.mantissa)
-        };
-        let rounded = high.wrapping_add(self.half).wrapping_add((value >> 31) & self.ties);
-        saturate(rounded.wrapping_shr(self.right).wrapping_add(self.zero_point))
+    pub(super) fn apply(&self, value: i32) -> i8 {
+        let high = multiply(value.wrapping_shl(self.left), self.mantissa);
+        saturate(shift_right(high, self.right).wrapping_add(self.zero_point))
     }
 }
 
 /// The product of two int8 values.
+///
+/// It has only 17 bits, so scaling it leaves 14 more, in which both roundings are one addition.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub struct Product {
-    /// The zero point of each operand.
-    pub zero_points: [i32; 2],
-    /// From the product to the output.
-    pub output: Rescale,
+    zero_points: [i32; 2],
+    mantissa: i32,
+    /// Half a step for each rounding.
+    halves: i32,
+    /// What a negative product needs less, for its ties to go away from zero.
+    ties: i32,
+    shift: u8,
+    zero_point: i32,
+}
+
+impl Product {
+    const SPARE_BITS: u32 = 14;
+
+    /// Takes away `zero_points`, multiplies, and scales the product by `output`.
+    pub const fn new(zero_points: [i32; 2], output: Rescale) -> Self {
+        let Rescale { mantissa, left, right, zero_point } = output;
+        // A longer shift leaves nothing of any product.
+        let (mantissa, right) = if right > 16 { (0, 0) } else { (mantissa, right) };
+        let unit = 1 << (Self::SPARE_BITS - left);
+        let (halves, ties) =
+            (unit / 2 + ((1 << right) / 2) * unit, if right > 0 { unit } else { 0 });
+        let shift = (Self::SPARE_BITS - left + right) as u8;
+        Self { zero_points, mantissa, halves, ties, shift, zero_point }
+    }
+
+    /// `product * mantissa / 2^17`, rounded down, from 32-bit products alone.
+    #[inline(always)]
+    fn scale_by_limbs(&self, product: i32) -> i32 {
+        let (high, middle, low) =
+            (self.mantissa >> 17, self.mantissa >> 9 & 255, self.mantissa & 511);
+        product * high + ((product * middle + ((product * low) >> 9)) >> 8)
+    }
 }
 
 impl Combine for Product {
     type Value = i8;
 
     #[inline(always)]
-    fn quick(&self, a: i8, b: i8) -> Option<i8> {
-        Some(self.exact(a, b))
-    }
-
-    #[inline(always)]
-    fn exact(&self, a: i8, b: i8) -> i8 {
-        let [zero_a, zero_b] = self.zero_points;
-        let (a, b) = ((a as i32).wrapping_sub(zero_a), (b as i32).wrapping_sub(zero_b));
-        self.output.apply(a.wrapping_mul(b))
+    fn apply(&self, a: i8, b: i8) -> i8 {
+        let product = (a as i32 - self.zero_points[0]) * (b as i32 - self.zero_points[1]);
+        let halves = self.halves - ((product >> 31) & self.ties);
+        let scaled = if BASELINE {
+            halves + self.scale_by_limbs(product)
+        } else {
+            add_high_product(halves, product << (Self::SPARE_BITS + 1), self.mantissa)
+        };
+        saturate(scaled.wrapping_shr(self.shift as u32) + self.zero_point)
     }
 }
 
@@ -93,8 +112,7 @@ pub struct Term {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub struct Sum {
-    slopes: [i32; 2],
-    intercept: i32,
+    estimate: Estimate,
     terms: [Term; 2],
     output: Rescale,
 }
@@ -102,12 +120,8 @@ pub struct Sum {
 impl Sum {
     /// The bits that each operand gains before it is scaled.
     pub const HEADROOM: u32 = 20;
-    /// Fractional bits of the estimate.
-    const FRACTION: u32 = 17;
-    /// Bounds the estimate's error: 128 from rounding the slopes, 1 from the intercept, and under
-    /// 64 from the exact result's own rounding.
-    const MARGIN: i32 = 256;
-    /// The steepest slope for which the estimate cannot overflow or pass its margin.
+    /// The steepest slope for which the estimate neither overflows nor passes its margin. Its
+    /// error is 128 from rounding the slopes, and under 64 from the exact result's own rounding.
     const MAX_SLOPE: f64 = 24.0;
 
     /// Adds `terms`, then scales by `output` and adds `zero_point`. Call it in a constant: it
@@ -117,7 +131,7 @@ impl Sum {
             multiplier.mantissa as f64 / (1u64 << (31 - multiplier.exponent)) as f64
         }
         const fn fix(real: f64) -> i32 {
-            (real * (1 << Sum::FRACTION) as f64 + 0.5f64.copysign(real)) as i32
+            (real * (1 << Estimate::FRACTION) as f64 + 0.5f64.copysign(real)) as i32
         }
         let gain = real(output) * (1 << Self::HEADROOM) as f64;
         let [a, b] = terms;
@@ -126,30 +140,28 @@ impl Sum {
         let at_zero =
             zero_point as f64 - slope_a * a.zero_point as f64 - slope_b * b.zero_point as f64;
         // An estimate of zero is always in doubt.
-        let (slopes, intercept) = if gain <= 2.0 * Self::MAX_SLOPE {
-            ([fix(slope_a), fix(slope_b)], fix(at_zero + 0.5) + Self::MARGIN)
+        let estimate = if gain <= 2.0 * Self::MAX_SLOPE {
+            let intercept = fix(at_zero + 0.5) + Estimate::MARGIN;
+            Estimate { slopes: [fix(slope_a), fix(slope_b)], intercept }
         } else {
-            ([0, 0], 0)
+            Estimate { slopes: [0, 0], intercept: 0 }
         };
         let output = Rescale::new(output.mantissa, output.exponent, zero_point);
-        Self { slopes, intercept, terms, output }
+        Self { estimate, terms, output }
     }
 }
 
 impl Combine for Sum {
     type Value = i8;
 
-    #[inline(always)]
-    fn quick(&self, a: i8, b: i8) -> Option<i8> {
-        let [slope_a, slope_b] = self.slopes;
-        let estimate = self.intercept + a as i32 * slope_a + b as i32 * slope_b;
-        let sure = estimate & ((1 << Self::FRACTION) - 2 * Self::MARGIN) != 0;
-        if sure { Some(saturate(estimate >> Self::FRACTION)) } else { None }
+    #[inline(never)]
+    fn apply(&self, a: i8, b: i8) -> i8 {
+        self.output.apply(self.terms[0].scale(a).wrapping_add(self.terms[1].scale(b)))
     }
 
     #[inline(always)]
-    fn exact(&self, a: i8, b: i8) -> i8 {
-        self.output.apply(self.terms[0].scale(a).wrapping_add(self.terms[1].scale(b)))
+    fn fill<const STEP: usize>(&self, run: Run<i8, STEP>) {
+        run.estimate(&self.estimate, self);
     }
 }
 
@@ -159,7 +171,7 @@ impl Term {
         let Multiplier { mantissa, exponent } = self.multiplier;
         let wide = (value as i32).wrapping_sub(self.zero_point) << Sum::HEADROOM;
         let bits = exponent.unsigned_abs();
-        super::fixed::shift_right(multiply(wide, mantissa), bits).wrapping_mul(self.sign)
+        shift_right(multiply(wide, mantissa), bits).wrapping_mul(self.sign)
     }
 }
 
@@ -181,12 +193,7 @@ impl Combine for Arithmetic {
     type Value = f32;
 
     #[inline(always)]
-    fn quick(&self, a: f32, b: f32) -> Option<f32> {
-        Some(self.exact(a, b))
-    }
-
-    #[inline(always)]
-    fn exact(&self, a: f32, b: f32) -> f32 {
+    fn apply(&self, a: f32, b: f32) -> f32 {
         match self {
             Self::Add => a + b,
             Self::Subtract => a - b,
@@ -210,15 +217,23 @@ mod tests {
     }
 
     #[test]
-    fn rescale_agrees_with_the_multiplier() {
+    fn rescale_and_product_agree_with_the_multiplier() {
         let mut next = fractions();
         for _ in 0..2000 {
             let multiplier = Multiplier::from_real(libm::exp2(next() * 44.0 - 32.0));
             let zero_point = (next() * 256.0) as i32 - 128;
             let rescale = Rescale::new(multiplier.mantissa, multiplier.exponent, zero_point);
-            for value in (-300..300).flat_map(|value| [value, value * 211]) {
-                let expected = (multiplier.apply(value) + zero_point).clamp(-128, 127);
-                assert_eq!(rescale.apply(value) as i32, expected, "{value} * {multiplier:?}");
+            let product = Product::new([-128, 127], rescale);
+            for (a, b) in (-128..=127).flat_map(|a| [(a, a), (a, 126), (a, -128), (-127, a)]) {
+                let value = (a as i32 + 128) * (b as i32 - 127);
+                let expected =
+                    |value| (multiplier.apply(value) + zero_point).clamp(-128, 127) as i8;
+                assert_eq!(rescale.apply(value), expected(value), "{value} * {multiplier:?}");
+                assert_eq!(product.apply(a, b), expected(value), "{value} * {multiplier:?}");
+                let square = Product::new([-128; 2], rescale).apply(a, a);
+                assert_eq!(square, expected((a as i32 + 128).pow(2)), "{a} * {multiplier:?}");
+                let whole = add_high_product(0, value << 15, product.mantissa);
+                assert_eq!(product.scale_by_limbs(value), whole);
             }
         }
     }
@@ -242,8 +257,8 @@ mod tests {
             let sum = Sum::new(terms, Multiplier::from_real(gain / (1 << 20) as f64), zero);
             let mut doubts = 0;
             for (a, b) in (-128..=127).flat_map(|a| (-128..=127).map(move |b| (a, b))) {
-                match sum.quick(a, b) {
-                    Some(quick) => assert_eq!(quick, sum.exact(a, b), "{a}, {b} in {sum:?}"),
+                match sum.estimate.of(a, b) {
+                    Some(quick) => assert_eq!(quick, sum.apply(a, b), "{a}, {b} in {sum:?}"),
                     None => doubts += 1,
                 }
             }

@@ -1,7 +1,7 @@
 //! Arithmetic on two tensors.
 
 use super::walk::{Loop, Operand, walk};
-use crate::kernel::vector::{Combine, Memory, combine};
+use crate::kernel::vector::{Combine, Memory, Run};
 
 /// A [`Sum`](super::Sum), [`Product`](super::Product) or [`Arithmetic`](super::Arithmetic) of two
 /// tensors, either of which may be broadcast.
@@ -41,10 +41,11 @@ impl<F: Combine, const RANK: usize> Binary<F, RANK> {
                 let run;
                 (run, output) = (output.get(..self.len)?, output.get(self.len..)?);
                 if self.broadcast {
-                    combine::<F, 0>(&self.function, [a, b], first, run)
+                    self.function.fill(Run::<_, 0>::new([a, b], first, run)?);
                 } else {
-                    combine::<F, 1>(&self.function, [a, b], first, run)
+                    self.function.fill(Run::<_, 1>::new([a, b], first, run)?);
                 }
+                Some(())
             },
         );
     }

@@ -2,13 +2,15 @@
 //!
 //! `Qn` is an `i32` with `n` integer bits, so that `Q0` runs from -1 to just under 1.
 
+use crate::kernel::vector::BASELINE;
+
 /// The nearest `Q0` to one.
 pub const ONE: i32 = i32::MAX;
 
 /// `a * b / 2^31`, to nearest with ties up. The integer bits of the factors add.
 #[inline(always)]
 pub const fn multiply(a: i32, b: i32) -> i32 {
-    if cfg!(all(armv6m, not(armv7m))) {
+    if BASELINE {
         multiply_by_halves(a, b)
     } else {
         ((a as i64 * b as i64 + (1 << 30)) >> 31) as i32
@@ -36,19 +38,6 @@ pub const fn shift_right(value: i32, bits: u32) -> i32 {
 pub const fn shift_left(value: i32, bits: u32) -> i32 {
     let shifted = value.wrapping_shl(bits);
     if shifted.wrapping_shr(bits) == value { shifted } else { (value >> 31) ^ i32::MAX }
-}
-
-/// The nearest `i8`.
-#[inline(always)]
-pub const fn saturate(value: i32) -> i8 {
-    if cfg!(all(armv6m, not(armv7m))) {
-        // With no saturating instruction, one test serves the usual case.
-        if value as i8 as i32 == value { value as i8 } else { (value >> 31) as i8 ^ i8::MAX }
-    } else if value > 127 {
-        127
-    } else {
-        (if value < -128 { -128 } else { value }) as i8
-    }
 }
 
 /// `2 / (1 + x)` in `Q2` for `x` in `Q0` from 0 to 1, by three steps of Newton's method.

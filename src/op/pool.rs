@@ -4,7 +4,8 @@ use core::cell::Cell;
 use core::num::NonZero;
 
 use crate::kernel::vector::{
-    Lanes, Largest, Memory, NARROW_CELLS, Patch, PatchUser, Reducer, Total, reduce, with_lanes,
+    Lanes, LanesUser, Largest, Memory, NARROW_CELLS, Patch, Reducer, Steps, Total, reduce,
+    with_lanes,
 };
 use crate::window::{Axis, Shape, Window};
 
@@ -127,7 +128,7 @@ impl Total for WideAverage {
     #[inline(always)]
     fn finish(self, sum: i32) -> i8 {
         let magnitude = ((sum.unsigned_abs() as usize + self.cells() / 2) / self.0) as i32;
-        (magnitude * sum.signum()) as i8
+        (if sum < 0 { -magnitude } else { magnitude }) as i8
     }
 }
 
@@ -153,48 +154,76 @@ struct Slide<'a> {
     output: &'a [Cell<i8>],
 }
 
-impl<R: Pooling> PatchUser<R> for Slide<'_> {
-    #[inline(never)]
+impl<R: Pooling> LanesUser<R> for Slide<'_> {
+    #[inline(always)]
     fn run<L: Lanes<R>>(self) -> Option<()> {
         let Self { shape: &Shape { height, width, channels }, window, input, mut output } = self;
-        let (down, across) = (window.rows, window.columns);
-        let outputs = across.outputs(width);
-        let unpadded_end = Axis { after: 0, ..across }.outputs(width);
-        let (column_stride, pixel_stride) = (across.dilation * channels, across.stride * channels);
-        let row_stride = down.dilation * width * channels;
+        let (down, across) = (Sweep::new(window.rows, height), Sweep::new(window.columns, width));
+        let unpadded = down.is_unpadded() && across.is_unpadded();
         // Few divisions are needed, because most runs have as many cells as the one before.
-        let (mut cells, mut reducer) = (1, R::new(NonZero::<usize>::MIN));
-        for y in 0..down.outputs(height) {
-            let taps = down.taps(y, height);
-            let (top, rows) = (down.input(y, taps.start), taps.end.wrapping_sub(taps.start));
+        let mut cells = down.axis.size * across.axis.size;
+        let mut reducer = R::new(NonZero::new(cells)?);
+        let mut y = 0;
+        while y < down.outputs {
+            let (top, rows) = down.cells(y, unpadded);
             let mut x = 0;
-            while x < outputs {
-                let taps = across.taps(x, width);
-                let columns = taps.end.wrapping_sub(taps.start);
-                let pixels = if columns == across.size { unpadded_end.wrapping_sub(x) } else { 1 };
+            while x < across.outputs {
+                let (left, columns) = across.cells(x, unpadded);
+                let pixels = if columns == across.axis.size { across.whole_end - x } else { 1 };
                 if cells != rows * columns {
                     cells = rows * columns;
                     reducer = R::new(NonZero::new(cells)?);
                 }
                 let mut patch = Patch {
                     channels,
-                    columns,
-                    column_stride,
-                    rows,
-                    row_stride,
-                    pixels,
-                    pixel_stride,
+                    columns: Steps { count: columns, stride: across.axis.dilation * channels },
+                    rows: Steps { count: rows, stride: down.axis.dilation * width * channels },
+                    pixels: Steps { count: pixels, stride: across.axis.stride * channels },
                 };
-                if columns * column_stride == row_stride {
-                    (patch.columns, patch.rows) = (cells, 1);
+                // One long row is quicker than many short ones.
+                if unpadded && columns == 1 {
+                    (patch.columns, patch.rows) = (patch.rows, patch.columns);
+                } else if unpadded && columns * patch.columns.stride == patch.rows.stride {
+                    (patch.columns.count, patch.rows.count) = (cells, 1);
                 }
-                let first = (top * width + across.input(x, taps.start)) * channels;
-                reduce::<R, L>(reducer, &patch, input, first, output)?;
+                let first = (top * width + left) * channels;
+                reduce::<R, L>(reducer, &patch, unpadded, (input, first), output)?;
                 output = output.get(pixels * channels..)?;
                 x += pixels;
             }
+            // Keeps the optimiser from copying this loop's body for every row.
+            y = core::hint::black_box(y + 1);
         }
         Some(())
+    }
+}
+
+/// A window's travel along one direction.
+struct Sweep {
+    axis: Axis,
+    inputs: usize,
+    outputs: usize,
+    /// The first output whose window reaches the padding behind the input.
+    whole_end: usize,
+}
+
+impl Sweep {
+    #[inline(always)]
+    fn new(axis: Axis, inputs: usize) -> Self {
+        let whole_end = Axis { after: 0, ..axis }.outputs(inputs);
+        Self { axis, inputs, outputs: axis.outputs(inputs), whole_end }
+    }
+
+    #[inline(always)]
+    fn is_unpadded(&self) -> bool {
+        self.axis.before == 0 && self.whole_end == self.outputs
+    }
+
+    /// The first input under an output's window, and how many there are.
+    #[inline(always)]
+    fn cells(&self, output: usize, unpadded: bool) -> (usize, usize) {
+        let taps = if unpadded { 0..self.axis.size } else { self.axis.taps(output, self.inputs) };
+        (self.axis.input(output, taps.start), taps.end.wrapping_sub(taps.start))
     }
 }
 

@@ -5,7 +5,7 @@ use core::cell::Cell;
 use super::arithmetic::Rescale;
 use super::walk::{Loop, walk};
 use crate::kernel::vector::{
-    Lanes, Memory, NARROW_CELLS, Patch, PatchUser, Total, reduce, with_lanes,
+    Lanes, LanesUser, Memory, NARROW_CELLS, Patch, Steps, Total, reduce, with_lanes,
 };
 use crate::math;
 
@@ -80,7 +80,7 @@ impl Total for Scaled<'_> {
     }
 }
 
-impl<'a, const RANK: usize> PatchUser<Scaled<'a>> for MeanOf<'a, RANK> {
+impl<'a, const RANK: usize> LanesUser<Scaled<'a>> for MeanOf<'a, RANK> {
     #[inline(always)]
     fn run<L: Lanes<Scaled<'a>>>(self) -> Option<()> {
         let Self { mean: Mean { over, zero_point, output: rescale }, input, mut output } = self;
@@ -89,18 +89,15 @@ impl<'a, const RANK: usize> PatchUser<Scaled<'a>> for MeanOf<'a, RANK> {
             Scaled { cells, offset: zero_point.wrapping_mul(cells as i32), output: rescale };
         let patch = Patch {
             channels: over.channels,
-            columns: over.columns.count,
-            column_stride: over.columns.strides[0],
-            rows: over.rows.count,
-            row_stride: over.rows.strides[0],
-            pixels: 1,
-            pixel_stride: 0,
+            columns: Steps { count: over.columns.count, stride: over.columns.strides[0] },
+            rows: Steps { count: over.rows.count, stride: over.rows.strides[0] },
+            pixels: Steps { count: 1, stride: 0 },
         };
         walk(
             &over.outer,
             #[inline(always)]
             |[first]| {
-                reduce::<_, L>(total, &patch, input, first, output)?;
+                reduce::<_, L>(total, &patch, false, (input, first), output)?;
                 output = output.get(over.channels..)?;
                 Some(())
             },

@@ -1,10 +1,11 @@
 //! int8 softmax, from a table of exponentials.
 
 use core::cell::Cell;
+use core::hint::black_box;
 
-use super::fixed::{ln, multiply, one_over_one_plus, saturate, shift_right};
+use super::fixed::{ln, multiply, one_over_one_plus, shift_right};
 use crate::int8::Multiplier;
-use crate::kernel::vector::Memory;
+use crate::kernel::vector::{Memory, saturate};
 
 /// Probabilities in steps of 1/256, with a zero point of -128.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -38,6 +39,8 @@ impl Softmax<'_> {
 
     #[inline(always)]
     fn exponential(&self, largest: i32, score: i8) -> i32 {
+        // Keeps the loops around it from being unrolled, which costs much flash for little gain.
+        black_box(());
         match self.exponentials.get((largest - score as i32) as usize) {
             Some(&exponential) => exponential,
             None => 0,

@@ -3,17 +3,41 @@
 //! They are unrolled by hand, so their speed does not depend on the opt-level. Each checks its
 //! bounds once, and does nothing if they fail.
 
-mod elementwise;
+mod combine;
+mod copy;
+mod estimate;
+mod lanes;
 mod memory;
 mod patch;
+mod scalar;
 #[cfg_attr(dsp, path = "word/dsp.rs")]
 #[cfg_attr(not(dsp), path = "word/portable.rs")]
 mod word;
 
-pub use elementwise::Combine;
-pub(crate) use elementwise::{combine, copy, lookup};
+pub use combine::Combine;
+pub(crate) use combine::Run;
+pub(crate) use copy::{copy, lookup};
+pub(crate) use estimate::Estimate;
+pub(crate) use lanes::{Lanes, LanesUser, Largest, NARROW_CELLS, Reducer, Total, with_lanes};
 pub use memory::Aligned;
 pub(crate) use memory::{Memory, Source, view, view_mut};
-pub(crate) use patch::{
-    Lanes, Largest, NARROW_CELLS, Patch, PatchUser, Reducer, Total, reduce, with_lanes,
-};
+pub(crate) use patch::{Patch, Steps, reduce};
+pub(crate) use scalar::{add_high_product, saturate};
+
+/// Whether this is ARMv6-M, with its eight working registers and 32-bit products.
+pub(crate) const BASELINE: bool = cfg!(all(armv6m, not(armv7m)));
+
+/// The same pointer, which the optimiser must now keep as it is. Without this, it unrolls these
+/// loops again and rewrites their addressing, and runs out of registers.
+#[inline(always)]
+fn opaque<T>(pointer: *const T) -> *const T {
+    #[cfg(armv6m)]
+    let mut pointer = pointer;
+    #[cfg(armv6m)]
+    #[expect(clippy::pointers_in_nomem_asm_block, reason = "it is not read through")]
+    // SAFETY: there is no instruction.
+    unsafe {
+        core::arch::asm!("/* {0} */", inout(reg) pointer, options(nomem, nostack, preserves_flags));
+    }
+    pointer
+}

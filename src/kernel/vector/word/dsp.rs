@@ -26,7 +26,19 @@ pub struct Sums(u32, u32);
 impl Sums {
     #[inline(always)]
     pub fn new(word: u32) -> Self {
-        Self(0, 0).add(word)
+        let (even, odd);
+        // SAFETY: arithmetic on registers alone.
+        unsafe {
+            asm!(
+                "sxtb16 {even}, {word}",
+                "sxtb16 {odd}, {word}, ror #8",
+                even = out(reg) even,
+                odd = lateout(reg) odd,
+                word = in(reg) word,
+                options(pure, nomem, nostack, preserves_flags),
+            );
+        }
+        Self(even, odd)
     }
 
     #[inline(always)]

@@ -28,8 +28,9 @@ pub struct Args {
 pub fn run(args: Args) -> anyhow::Result<()> {
     let model = Model::open(&args.model)?;
     let goal = if args.small { Goal::Size } else { Goal::Speed };
-    let program =
-        model.compile(args.cpu.backend(), goal).with_context(|| args.model.display().to_string())?;
+    let program = model
+        .compile(args.cpu.backend(), goal)
+        .with_context(|| args.model.display().to_string())?;
     if args.json {
         println!("{:#}", as_json(&model.graph, &program, args.cpu));
         return Ok(());
@@ -38,8 +39,16 @@ pub fn run(args: Args) -> anyhow::Result<()> {
     println!("\n{}\n\n{}\n", layers(&model.graph), steps(&program));
     let Cost { parameters, links, macs } = model.graph.cost();
     println!("parameters  {parameters}\nlinks       {links}\nMACs        {macs}");
-    println!("constants   {} bytes of flash on {}, without code", program.constant_bytes(), args.cpu);
-    println!("arena       {} bytes of RAM on {}, without the stack", program.arena_bytes(), args.cpu);
+    println!(
+        "constants   {} bytes of flash on {}, without code",
+        program.constant_bytes(),
+        args.cpu
+    );
+    println!(
+        "arena       {} bytes of RAM on {}, without the stack",
+        program.arena_bytes(),
+        args.cpu
+    );
     Ok(())
 }
 
@@ -80,8 +89,16 @@ fn layers(graph: &Graph) -> Table {
 }
 
 fn steps(program: &Program) -> Table {
-    let mut steps =
-        table(["step", "does", "kernel", "nodes", "constants", "scratch", "RAM in use", "output at"]);
+    let mut steps = table([
+        "step",
+        "does",
+        "kernel",
+        "nodes",
+        "constants",
+        "scratch",
+        "RAM in use",
+        "output at",
+    ]);
     for (index, step) in program.steps().iter().enumerate() {
         let nodes: Vec<String> = step.nodes.iter().map(usize::to_string).collect();
         let kernel = step.kernel.unwrap_or_default().into();
@@ -137,7 +154,10 @@ pub fn table<const N: usize>(header: [&str; N]) -> Table {
 
 /// Aligns the numbers that follow four columns of text.
 fn right_aligned(mut table: Table) -> Table {
-    table.column_iter_mut().skip(4).for_each(|column| column.set_cell_alignment(CellAlignment::Right));
+    table
+        .column_iter_mut()
+        .skip(4)
+        .for_each(|column| column.set_cell_alignment(CellAlignment::Right));
     table
 }
 

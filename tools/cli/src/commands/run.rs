@@ -35,7 +35,8 @@ pub fn run(args: Args) -> anyhow::Result<()> {
     let in_model = || args.model.display().to_string();
     if let Some(path) = &args.output {
         for source in [&args.model, &args.input] {
-            let same = fs::canonicalize(path).is_ok_and(|a| source.canonicalize().is_ok_and(|b| a == b));
+            let same =
+                fs::canonicalize(path).is_ok_and(|a| source.canonicalize().is_ok_and(|b| a == b));
             ensure!(!same || !path.is_file(), "--output would overwrite {}", source.display());
         }
         write_atomically(path, execute(&model, args.cpu, &input).with_context(in_model)?)?;
@@ -46,7 +47,8 @@ pub fn run(args: Args) -> anyhow::Result<()> {
             folder.push(".trace");
             PathBuf::from(folder)
         });
-        trace(&model, args.cpu, &input, folder.or(beside_output).as_deref()).with_context(in_model)?;
+        trace(&model, args.cpu, &input, folder.or(beside_output).as_deref())
+            .with_context(in_model)?;
     }
     Ok(())
 }
@@ -56,7 +58,8 @@ pub fn read_cases(path: &Path, model: &Model) -> anyhow::Result<Vec<u8>> {
     let bytes = fs::read(path).with_context(|| path.display().to_string())?;
     let inputs = model.graph.inputs.iter().map(|&id| &model.graph[id]);
     let case: usize = inputs.clone().map(|input| input.bytes()).sum();
-    let layout = inputs.map(|input| format!("{} {}", dimensions(&input.shape), input.element.name()));
+    let layout =
+        inputs.map(|input| format!("{} {}", dimensions(&input.shape), input.element.name()));
     ensure!(
         !bytes.starts_with(b"\x93NUMPY"),
         "{}: this is a .npy file; write raw values with NumPy's `tofile`",
@@ -80,14 +83,20 @@ fn execute(model: &Model, cpu: Option<Cpu>, input: &[u8]) -> anyhow::Result<Vec<
 }
 
 /// Makes every node's output an output of the model, which works on any core.
-fn trace(model: &Model, cpu: Option<Cpu>, input: &[u8], folder: Option<&Path>) -> anyhow::Result<()> {
+fn trace(
+    model: &Model,
+    cpu: Option<Cpu>,
+    input: &[u8],
+    folder: Option<&Path>,
+) -> anyhow::Result<()> {
     let mut open = model.clone();
     open.about.task = Default::default();
     open.graph.outputs = model.graph.nodes.iter().map(|node| node.output).collect();
     let outputs = execute(&open, cpu, input)?;
     let case: usize = open.graph.outputs.iter().map(|&id| model.graph[id].bytes()).sum();
 
-    let mut listing = table(["node", "op", "name", "output", "type", "min", "mean", "max", "starts"]);
+    let mut listing =
+        table(["node", "op", "name", "output", "type", "min", "mean", "max", "starts"]);
     let mut start = 0;
     for (index, node) in model.graph.nodes.iter().enumerate() {
         let tensor = &model.graph[node.output];

@@ -37,12 +37,11 @@ pub(super) fn binary(site: &Site, kind: BinaryKind, clamp: Clamp) -> Result<Lowe
         let Multiplier { mantissa, exponent } = Multiplier::from_real(a.0 * b.0 / scale);
         let (zero_points, output) = ([a.1, b.1], Rescale::new(mantissa, exponent, zero_point));
         let code = format!(
-            "Product {{ zero_points: {zero_points:?}, \
-             output: Rescale::new({mantissa}, {exponent}, {zero_point}) }}"
+            "Product::new({zero_points:?}, Rescale::new({mantissa}, {exponent}, {zero_point}))"
         );
         return Ok(layout.lower_int8(
             site,
-            Product { zero_points, output },
+            Product::new(zero_points, output),
             "Product",
             &code,
             clamp,
@@ -94,7 +93,7 @@ impl Layout {
         };
         let (min, max) = limits(clamp, site.output.element);
         let table =
-            table::of_int8(|a| function.exact(a as i8, constant as i8).clamp(min, max).into());
+            table::of_int8(|a| function.apply(a as i8, constant as i8).clamp(min, max).into());
         by_table(site, self.order[0], &table)
     }
 

@@ -3,7 +3,7 @@
 //! Whether a ratio of scales is taken in f32 or f64 follows TFLite Micro too.
 
 use thumbnet::int8::Multiplier;
-use thumbnet::op::fixed::{multiply, saturate, shift_right};
+use thumbnet::op::fixed::{multiply, shift_right};
 use thumbnet::op::{Map, Value};
 
 use super::activation::{limits, real_function};
@@ -20,7 +20,7 @@ pub(super) fn identity() -> Table {
 
 /// The table of a function from int8 values, saturated to int8.
 pub(super) fn of_int8(function: impl Fn(i32) -> i32) -> Table {
-    std::array::from_fn(|byte| saturate(function((byte as i8).into())) as u8)
+    std::array::from_fn(|byte| function((byte as i8).into()).clamp(-128, 127) as u8)
 }
 
 /// From one 8-bit type and scale to another.
