@@ -18,12 +18,7 @@ impl Graph {
     pub fn node_cost(&self, node: &Node) -> Cost {
         if let Op::Conv { geometry, .. } = &node.op {
             let parameters = geometry.weights() + geometry.biases();
-            let batch = self[node.output].values() / geometry.output().values();
-            return Cost {
-                parameters,
-                links: batch * geometry.links(),
-                macs: batch * geometry.macs(),
-            };
+            return Cost { parameters, links: geometry.links(), macs: geometry.macs() };
         }
         let constants = node.inputs.iter().map(|&id| &self[id]).filter(|t| t.constant.is_some());
         Cost { parameters: constants.map(|tensor| tensor.values()).sum(), ..Cost::default() }

@@ -87,7 +87,7 @@ pub struct Node {
 #[serde(rename_all = "snake_case")]
 pub enum Op {
     /// Dense, convolution, depthwise or local connection. The input tensor may have any shape
-    /// whose values fill `geometry.input` a whole number of times, as the rows of a batch do.
+    /// with as many values as `geometry.input`.
     Conv {
         /// Sizes, and the layout of the weights.
         #[serde(with = "stored::Convolution")]

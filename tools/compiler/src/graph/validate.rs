@@ -114,7 +114,6 @@ impl Op {
             }
             &Self::Pool { input, window, .. } => {
                 shape = slide(&shape, input, window, input.channels)?;
-                ensure!(shape[0] == 1, "it reads {input} values, but is given more");
                 let touches = |axis: Axis, inputs| {
                     let ends = [0, axis.outputs(inputs) - 1];
                     (axis.dilation <= inputs || axis.size == 1)
@@ -201,14 +200,13 @@ pub(crate) fn check_window(axis: Axis) -> Result<()> {
 /// The shape of `maps` of `window` over a tensor that is read as `input`.
 fn slide(tensor: &[usize], input: Shape, window: Window, maps: usize) -> Result<Vec<usize>> {
     let values = count(&[input.height, input.width, input.channels])?;
-    let whole = values > 0 && count(tensor)?.is_multiple_of(values);
-    ensure!(whole, "it reads {input} values, but is given shape {tensor:?}");
+    ensure!(values == count(tensor)?, "it reads {input} values, but is given shape {tensor:?}");
     check_window(window.rows)?;
     check_window(window.columns)?;
     let (rows, columns) = (window.rows.span(), window.columns.span());
     count(&[rows, columns])?;
     let output = window.output(input, maps);
-    let shape = vec![count(tensor)? / values, output.height, output.width, maps];
+    let shape = vec![1, output.height, output.width, maps];
     ensure!(maps > 0, "it has no output channels");
     ensure!(count(&shape)? > 0, "a {rows}x{columns} window does not fit its {input} input");
     Ok(shape)

@@ -28,6 +28,13 @@ impl Builder {
 
     /// The same real values in the node's type.
     pub fn convert(&mut self, x: &Value) -> Result<Value> {
+        // Values that leave int8 are put in order first, while that is cheap and possible.
+        if matches!(
+            (self.element_of(x), self.element),
+            (Element::I8(_), Element::F32) | (_, Element::U8(_))
+        ) {
+            return self.shaped_node(Op::Convert, std::slice::from_ref(x), self.element);
+        }
         self.each(Op::Convert, x, self.element)
     }
 

@@ -33,9 +33,9 @@ impl Filters {
     }
 }
 
-fn image(x: &Value) -> Result<(usize, Shape)> {
+fn image(x: &Value) -> Result<Shape> {
     match *x.shape() {
-        [batch, height, width, channels] => Ok((batch, Shape::new(height, width, channels))),
+        [_, height, width, channels] => Ok(Shape::new(height, width, channels)),
         _ => Err(invalid!("it needs an image, but its input has shape {:?}", x.shape())),
     }
 }
@@ -49,7 +49,7 @@ impl Builder {
         window: Window,
         clamp: Clamp,
     ) -> Result<Value> {
-        let ((_, input), weights) = (image(x)?, filters.weights.clone());
+        let (input, weights) = (image(x)?, filters.weights.clone());
         let [maps, _, _, depth @ (1..)] = weights.shape[..] else {
             return Err(invalid!("its weights have shape {:?}", weights.shape));
         };
@@ -85,7 +85,9 @@ impl Builder {
 
     /// `x` times a constant `[inputs, units]` matrix, along its last axis, or a matrix times `x`.
     pub fn matmul(&mut self, x: &Value, matrix: &Value) -> Result<Value> {
-        if let (Value::Constant(_), Value::Signal(_), 2, rank @ 2..) = (x, matrix, x.rank(), matrix.rank()) {
+        if let (Value::Constant(_), Value::Signal(_), 2, rank @ 2..) =
+            (x, matrix, x.rank(), matrix.rank())
+        {
             let weights = self.transpose(x, &[1, 0])?;
             return self.with_last(matrix, rank - 2, |b, columns| b.matmul(columns, &weights));
         }
@@ -110,18 +112,22 @@ impl Builder {
         window: Window,
         clamp: Clamp,
     ) -> Result<Value> {
-        let (batch, input) = image(x)?;
-        let pool = |item| {
-            let item = self.take(x, 0, &[item])?;
-            self.slide(Op::Pool { kind, input, window, clamp }, &item)
-        };
-        let pooled = (0..batch).map(pool).collect::<Result<Vec<_>>>()?;
-        self.concat(&pooled, 0)
+        self.slide(Op::Pool { kind, input: image(x)?, window, clamp }, x)
     }
 
+    /// Runs a window over each image of a batch.
     fn slide(&mut self, op: Op, x: &Value) -> Result<Value> {
-        let shape = op.output_shape(&[x.shape()])?;
-        let input = self.store(&self.signal(x)?)?;
-        Ok(Value::Signal(View::plain(self.node(op, &[input], &shape, self.element)?, &shape)))
+        let one = |index| {
+            let image = self.take(x, 0, &[index])?;
+            let shape = op.output_shape(&[image.shape()])?;
+            if let Op::Conv { geometry, .. } = &op {
+                self.spend(geometry.weights())?;
+            }
+            let input = self.store(&self.signal(&image)?)?;
+            let output = self.node(op.clone(), &[input], &shape, self.element)?;
+            Ok(Value::Signal(View::plain(output, &shape)))
+        };
+        let images = (0..x.shape()[0]).map(one).collect::<Result<Vec<_>>>()?;
+        self.concat(&images, 0)
     }
 }

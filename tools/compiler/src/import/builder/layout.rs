@@ -50,7 +50,7 @@ impl Value {
         Ok(match self.clone() {
             Self::Constant(array) => Self::Constant(Array { shape, ..array }),
             Self::Signal(view) => Self::Signal(View { shape, ..view }),
-            Self::Refused => Self::Refused,
+            Self::Skipped => Self::Skipped,
         })
     }
 

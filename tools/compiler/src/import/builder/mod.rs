@@ -27,8 +27,8 @@ pub(crate) enum Value {
     Constant(Array),
     /// Depends on the model's inputs.
     Signal(View),
-    /// The output of a node that was refused.
-    Refused,
+    /// The output of a node that was refused, or that a later node may stand in for.
+    Skipped,
 }
 
 impl Value {
@@ -36,7 +36,7 @@ impl Value {
         match self {
             Self::Constant(array) => &array.shape,
             Self::Signal(view) => &view.shape,
-            Self::Refused => &[],
+            Self::Skipped => &[],
         }
     }
 
@@ -75,7 +75,7 @@ pub(crate) struct Builder {
     expanded: HashMap<View, Value>,
     /// How many more constant values may be made.
     budget: usize,
-    /// Whether the node has read [`Value::Refused`], so that its failure is no news.
+    /// Whether the node has read [`Value::Skipped`], so that its failure is no news.
     blocked: bool,
     refusals: Vec<Refusal>,
 }
@@ -115,11 +115,16 @@ impl Builder {
     }
 
     /// Declares an output, and stores it as the file describes it.
-    pub fn output(&mut self, name: &str, value: &Value) -> Result<()> {
-        if matches!(value, Value::Refused) {
-            return Ok(());
-        }
+    pub fn output(&mut self, name: &str, value: Result<Value>) {
         self.begin(name);
+        if let Err(error) = value.and_then(|value| self.store_output(name, &value)) {
+            // An output that follows a refused node is no news, but none may go missing unsaid.
+            self.blocked = !self.refusals.is_empty();
+            self.refuse("output", &error);
+        }
+    }
+
+    fn store_output(&mut self, name: &str, value: &Value) -> Result<()> {
         let view = self.signal(value)?;
         let stored = self.store(&view)?;
         let taken = self.graph.inputs.contains(&stored) || self.graph.outputs.contains(&stored);
@@ -141,8 +146,9 @@ impl Builder {
 
     /// Passes on an operand of the node, unless it comes from a refused one.
     pub fn operand(&mut self, value: Value) -> Result<Value> {
-        self.blocked |= matches!(value, Value::Refused);
-        ensure!(!self.blocked, "it follows a refused node");
+        let skipped = matches!(value, Value::Skipped);
+        self.blocked |= skipped;
+        ensure!(!skipped, "it follows a node that was skipped");
         Ok(value)
     }
 
@@ -152,7 +158,7 @@ impl Builder {
             let (node, operator) = (self.name.clone(), operator.to_owned());
             self.refusals.push(Refusal { node, operator, reason: error.to_string() });
         }
-        Value::Refused
+        Value::Skipped
     }
 
     /// The model, or every node that was refused.

@@ -34,10 +34,8 @@ pub(crate) fn read(bytes: &[u8], folder: Option<&Path>) -> Result<Model> {
     let mut reader = Reader { b, constants, opset, values: HashMap::new() };
     reader.run(graph)?;
     for Port { name, .. } in &graph.outputs {
-        reader.b.begin(name);
-        if let Err(error) = reader.value(name).and_then(|value| reader.b.output(name, &value)) {
-            reader.b.refuse("output", &error);
-        }
+        let value = reader.value(name);
+        reader.b.output(name, value);
     }
     reader.b.finish()
 }

@@ -14,70 +14,60 @@ const NOT_A_DILATION: &str = "it is supported only round a dilated convolution; 
                               with `batch_size=1` on its Input";
 
 impl<'a> Reader<'a> {
-    pub(super) fn space_to_batch(&mut self, op: &Operator) -> Result<Value> {
-        let (x, steps, sides) = self.blocks(op)?;
-        let padding = [(0, 0), sides[0], sides[1], (0, 0)];
-        let padded = self.b.pad(&x, &padding, 0.0)?;
-        let [batch, rows, columns, channels] = [0, 1, 2, 3].map(|axis| padded.shape()[axis]);
-        let (rows, columns) = (rows / steps[0], columns / steps[1]);
-        let blocks = padded.reshape(&[batch, rows, steps[0], columns, steps[1], channels])?;
-        let dealt = self.b.transpose(&blocks, &[2, 4, 0, 1, 3, 5])?;
-        let dealt = dealt.reshape(&[steps[0] * steps[1] * batch, rows, columns, channels])?;
-        self.in_rank_of(op, dealt)
-    }
-
-    /// Runs the convolution on the whole image. Its run on the batch is then never needed.
+    /// Runs the convolution on the whole image. The nodes between the two operators were skipped,
+    /// because the first of them gave [`Value::Skipped`].
     pub(super) fn batch_to_space(&mut self, op: &Operator) -> Result<Value> {
-        let (_, steps, crops) = self.blocks(op)?;
         let conv = self.source(op, &["CONV_2D", "DEPTHWISE_CONV_2D"])?;
         let dealer = self.source(&conv, &["SPACE_TO_BATCH_ND"])?;
-        let (x, dealt_by, padding) = self.blocks(&dealer)?;
+        let (blocks, gathered_by) = (self.blocks(&dealer)?, self.blocks(op)?);
+        let given = self.operand(&dealer, 0)?;
+        let x = if given.rank() == 3 { given.unsqueeze(&[1])? } else { given.clone() };
         let (filters, plain, clamp) = self.conv_parts(&conv, &x)?;
         let dilate = |axis: Axis, direction: usize| {
-            let ((before, after), crop) = (padding[direction], crops[direction]);
-            let simple = axis == Axis::valid(axis.size, 1) && dealt_by == steps;
-            ensure!(simple && before >= crop.0 && after >= crop.1, "{NOT_A_DILATION}");
-            let (before, after) = ((before - crop.0) as usize, (after - crop.1) as usize);
-            Result::<Axis>::Ok(Axis { dilation: steps[direction], before, after, ..axis })
+            let ([step, before, after], crop) = (blocks[direction], gathered_by[direction]);
+            let simple = axis == Axis::valid(axis.size, 1) && step == crop[0];
+            ensure!(simple && before >= crop[1] && after >= crop[2], "{NOT_A_DILATION}");
+            Result::<Axis>::Ok(Axis {
+                dilation: step,
+                before: before - crop[1],
+                after: after - crop[2],
+                ..axis
+            })
         };
         let window = Window { rows: dilate(plain.rows, 0)?, columns: dilate(plain.columns, 1)? };
-        let gathered = self.operand(op, 0)?;
-        self.b.element = self.b.element_of(&gathered);
+        self.b.element = self.file.tensor(op.required(0)?)?.element()?;
         let result = self.b.conv(&x, filters, window, clamp)?;
-        self.in_rank_of(op, result)
+        if given.rank() == 3 { result.squeeze(&[1]) } else { Ok(result) }
     }
 
-    /// Either operator's input as an image, with its steps and margins down and across.
-    fn blocks(&mut self, op: &Operator) -> Result<(Value, [usize; 2], [(i64, i64); 2])> {
-        let (x, steps, sides) =
-            (self.operand(op, 0)?, self.integers(op, 1)?, self.integers(op, 2)?);
-        let sane = steps.iter().all(|&step| step > 0) && sides.iter().all(|&side| side >= 0);
-        match (x.rank(), &steps[..], &sides[..]) {
-            (3, &[step], &[left, right]) if sane => {
-                Ok((x.unsqueeze(&[1])?, [1, step as usize], [(0, 0), (left, right)]))
-            }
-            (4, &[down, across], &[top, bottom, left, right]) if sane => {
-                Ok((x, [down as usize, across as usize], [(top, bottom), (left, right)]))
+    /// Either operator's step and two margins, down and across.
+    fn blocks(&mut self, op: &Operator) -> Result<[[usize; 3]; 2]> {
+        let numbers = [self.integers(op, 1)?, self.integers(op, 2)?].concat();
+        let sizes: Option<Vec<usize>> = numbers.iter().map(|&n| n.try_into().ok()).collect();
+        match sizes.unwrap_or_default()[..] {
+            [step, left, right] => Ok([[1, 0, 0], [step, left, right]]),
+            [down, across, top, bottom, left, right] => {
+                Ok([[down, top, bottom], [across, left, right]])
             }
             _ => Err(invalid!("{NOT_A_DILATION}")),
         }
     }
 
-    /// Makes an image a 1-D signal again, if the operator's input was one.
-    fn in_rank_of(&mut self, op: &Operator, image: Value) -> Result<Value> {
-        if self.operand(op, 0)?.rank() == 3 { image.squeeze(&[1]) } else { Ok(image) }
-    }
-
     /// The operator of one of `kinds` that feeds `op`, perhaps across the axis that makes a 1-D
     /// signal an image.
-    fn source(&mut self, op: &Operator, kinds: &[&str]) -> Result<Operator<'a>> {
+    fn source(&self, op: &Operator, kinds: &[&str]) -> Result<Operator<'a>> {
         let mut source = self.writer(op)?;
         if ["EXPAND_DIMS", "SQUEEZE", "RESHAPE"].contains(&source.kind.as_str()) {
-            let (before, after) = (self.operand(&source, 0)?, self.operand(op, 0)?);
-            let one_row = |signal: &Value, image: &Value| {
-                signal.unsqueeze(&[1]).is_ok_and(|signal| signal.shape() == image.shape())
+            let shape = |op: &Operator| Result::<_>::Ok(self.file.tensor(op.required(0)?)?.shape);
+            let one_row = match (&shape(&source)?[..], &shape(op)?[..]) {
+                ([_, signal @ ..], [_, 1, row @ ..]) | ([_, 1, row @ ..], [_, signal @ ..])
+                    if signal == row =>
+                {
+                    signal.len() == 2
+                }
+                _ => false,
             };
-            ensure!(one_row(&before, &after) || one_row(&after, &before), "{NOT_A_DILATION}");
+            ensure!(one_row, "{NOT_A_DILATION}");
             source = self.writer(&source)?;
         }
         ensure!(kinds.contains(&source.kind.as_str()), "{NOT_A_DILATION}");

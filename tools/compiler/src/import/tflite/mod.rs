@@ -37,11 +37,8 @@ pub(crate) fn read(bytes: &[u8]) -> Result<Model> {
         reader.writers.extend(operator.outputs.iter().map(|&output| (output, index)));
     }
     for index in outputs {
-        let name = reader.file.tensor(index)?.name;
-        reader.b.begin(&name);
-        if let Err(error) = reader.value(index).and_then(|value| reader.b.output(&name, &value)) {
-            reader.b.refuse("output", &error);
-        }
+        let value = reader.value(index);
+        reader.b.output(&reader.file.tensor(index)?.name, value);
     }
     reader.b.finish()
 }
@@ -92,6 +89,9 @@ impl<'a> Reader<'a> {
 
     /// Gives a result the shape and quantization that the file declares for it.
     fn conform(&mut self, value: &Value, declared: &Tensor) -> Result<Value> {
+        if matches!(value, Value::Skipped) {
+            return Ok(Value::Skipped);
+        }
         let fixed = !declared.signature.contains(&-1) && !declared.shape.is_empty();
         let value = if fixed { value.reshape(&declared.shape)? } else { value.clone() };
         match value {

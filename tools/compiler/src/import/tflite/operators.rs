@@ -109,7 +109,7 @@ impl Reader<'_> {
             }),
             "STRIDED_SLICE" => self.strided_slice(op),
             "SLICE" => self.slice(op),
-            "SPACE_TO_BATCH_ND" => self.space_to_batch(op),
+            "SPACE_TO_BATCH_ND" => Ok(Value::Skipped),
             "BATCH_TO_SPACE_ND" => self.batch_to_space(op),
             "BROADCAST_TO" => self.two(op, |b, x, sizes| b.broadcast_to(x, sizes.constant()?)),
             "FILL" => self.two(op, |b, sizes, value| b.broadcast_to(value, sizes.constant()?)),
