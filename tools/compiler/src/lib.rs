@@ -11,6 +11,7 @@ pub mod graph;
 mod import;
 pub mod learn;
 mod model;
+pub mod network;
 pub mod pack;
 pub mod quantize;
 

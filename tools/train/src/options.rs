@@ -1,0 +1,140 @@
+//! What a user may set, and the defaults that follow from the data.
+
+use std::str::FromStr;
+
+use anyhow::{Error, Result, bail, ensure};
+use thumbnet::net::Plan;
+use thumbnet::train::{Rule, Settings};
+use thumbnet_data::Dataset;
+
+use crate::Augment;
+
+/// How to train. Each `None` stands for a default that suits the data and the network.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Options {
+    /// Decides the first weights, the hold-out, the order, the augmentation and the dropout.
+    pub seed: u64,
+    /// The most passes over the data. The learning rate falls to zero over them.
+    pub epochs: Option<usize>,
+    /// Examples in each step.
+    pub batch: Option<usize>,
+    /// The highest learning rate.
+    pub learning_rate: Option<f32>,
+    /// The loss gains this times the sum of the squared weights.
+    pub weight_decay: Option<f32>,
+    /// The share of the last layer's inputs that is dropped.
+    pub dropout: Option<f32>,
+    /// How a gradient becomes a step.
+    pub optimizer: Optimizer,
+    /// How images are varied.
+    pub augment: Option<Augment>,
+    /// The share of the data that is held out, unless the caller gives validation data.
+    pub validation: Option<f32>,
+    /// Training stops after this many epochs without a lower validation loss.
+    pub patience: Option<usize>,
+}
+
+/// How a gradient becomes a step.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Optimizer {
+    /// Adam.
+    #[default]
+    Adam,
+    /// SGD with momentum 0.9.
+    Momentum,
+    /// Plain SGD.
+    Sgd,
+}
+
+impl FromStr for Optimizer {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        match text {
+            "adam" => Ok(Self::Adam),
+            "momentum" => Ok(Self::Momentum),
+            "sgd" => Ok(Self::Sgd),
+            _ => bail!("the optimizers are adam, momentum and sgd"),
+        }
+    }
+}
+
+/// [`Options`] with every default filled in.
+pub(crate) struct Recipe {
+    pub seed: u64,
+    pub epochs: usize,
+    pub patience: usize,
+    pub batch: usize,
+    pub rule: Rule,
+    pub settings: Settings,
+    pub smoothing: f32,
+    pub augment: Augment,
+}
+
+impl Options {
+    /// The share of the data that is held out by default.
+    pub const VALIDATION: f32 = 0.1;
+
+    pub(crate) fn check(&self) -> Result<()> {
+        for (name, count) in
+            [("epochs", self.epochs), ("batch", self.batch), ("patience", self.patience)]
+        {
+            ensure!(count != Some(0), "{name} must be at least 1");
+        }
+        for (name, share) in [("dropout", self.dropout), ("validation", self.validation)] {
+            ensure!(
+                share.is_none_or(|share| (0.0..1.0).contains(&share)),
+                "{name} must be from 0 to under 1"
+            );
+        }
+        let is_rate = |rate: f32| rate.is_finite() && rate > 0.0;
+        ensure!(self.learning_rate.is_none_or(is_rate), "the learning rate must be above 0");
+        ensure!(
+            self.weight_decay.is_none_or(|decay| decay == 0.0 || is_rate(decay)),
+            "weight decay must be 0 or more"
+        );
+        Ok(())
+    }
+
+    pub(crate) fn recipe(&self, plan: &Plan, data: &Dataset) -> Result<Recipe> {
+        let labelled_images = data.is_images() && data.labels().is_some();
+        let augment =
+            self.augment.unwrap_or(if labelled_images { Augment::Affine } else { Augment::None });
+        ensure!(augment == Augment::None || data.is_images(), "only images can be augmented");
+        let is_large = plan.macs() > 50_000;
+        let examples: usize = if is_large { 1_000_000 } else { 600_000 };
+        let epochs = self.epochs.unwrap_or(examples.div_ceil(data.len()).clamp(5, 400));
+        let (rule, rate) = match self.optimizer {
+            Optimizer::Adam => (Rule::Adam, if is_large { 0.005 } else { 0.01 }),
+            Optimizer::Momentum => (Rule::Momentum, 0.02),
+            Optimizer::Sgd => (Rule::Sgd, 0.1),
+        };
+        // Squared error is summed over the outputs, and only Adam ignores its scale.
+        let sums_outputs = data.labels().is_none() && rule != Rule::Adam;
+        let rate = if sums_outputs { rate / (4 * plan.output().values()) as f32 } else { rate };
+        let weight_decay = self.weight_decay.unwrap_or(5e-5);
+        Ok(Recipe {
+            seed: self.seed,
+            epochs,
+            patience: self.patience.unwrap_or((epochs / 2).max(5)),
+            batch: self.batch.unwrap_or(if data.len() < 1024 { 16 } else { 64 }).min(data.len()),
+            rule,
+            settings: Settings {
+                weight_decay,
+                ..Settings::new(self.learning_rate.unwrap_or(rate))
+            },
+            smoothing: if labelled_images && is_large { 0.1 } else { 0.0 },
+            augment,
+        })
+    }
+}
+
+impl Recipe {
+    /// The settings when this share of the training is done: the rate rises briefly, then falls
+    /// along a cosine.
+    pub fn settings_at(&self, done: f32) -> Settings {
+        let rise = (0.1 + done * 50.0).min(1.0);
+        let fall = 0.5 + 0.5 * thumbnet::math::cos(std::f32::consts::PI * done);
+        Settings { rate: self.settings.rate * rise * fall, ..self.settings }
+    }
+}

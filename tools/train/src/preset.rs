@@ -1,0 +1,73 @@
+//! The networks that have names.
+
+use anyhow::{Result, ensure};
+use thumbnet::window::Shape;
+
+/// `Net1` to `Net5` are Le Cun's five networks for zip digits (1989), from a linear classifier to
+/// two layers of shared weights.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Preset {
+    Net1,
+    Net2,
+    Net3,
+    Net4,
+    Net5,
+    Cnn,
+    Mlp,
+    Autoencoder,
+}
+
+impl Preset {
+    pub fn named(name: &str) -> Option<Self> {
+        Some(match name {
+            "net1" => Self::Net1,
+            "net2" => Self::Net2,
+            "net3" => Self::Net3,
+            "net4" => Self::Net4,
+            "net5" => Self::Net5,
+            "cnn" => Self::Cnn,
+            "mlp" => Self::Mlp,
+            "autoencoder" => Self::Autoencoder,
+            _ => return None,
+        })
+    }
+
+    /// Its list of layers for an input of this shape.
+    pub fn layers(self, input: Shape) -> Result<String> {
+        let slides = matches!(self, Self::Net3 | Self::Net4 | Self::Net5 | Self::Cnn);
+        ensure!(
+            !slides || input.pixels() > 1,
+            "this network needs images or windows of a signal: for the rows of a table, try `mlp`"
+        );
+        Ok(match self {
+            Self::Net1 => "dense".to_owned(),
+            Self::Net2 => "dense:12,tanh,dense".to_owned(),
+            Self::Net3 => "local:1:3:2:same,tanh,local:1:5:2:same,tanh,dense".to_owned(),
+            Self::Net4 => "conv:2:3:2:same:unitbias,tanh,local:1:5:2:same,tanh,dense".to_owned(),
+            Self::Net5 => {
+                "conv:2:3:2:same:unitbias,tanh,conv:4:5:2:same:unitbias,tanh,dense".to_owned()
+            }
+            Self::Cnn => cnn(input),
+            Self::Mlp => "dense:32,relu,dense:16,relu,dense".to_owned(),
+            Self::Autoencoder => {
+                let (wide, narrow) =
+                    ((2 * input.values()).clamp(16, 64), (input.values() / 2).clamp(1, 16));
+                format!("dense:{wide},tanh,dense:{narrow},dense:{wide},tanh,dense")
+            }
+        })
+    }
+}
+
+/// Stages of convolution and pooling: three, or as many as leave a small map.
+fn cnn(Shape { mut height, mut width, .. }: Shape) -> String {
+    let mut layers = String::new();
+    for (stage, maps) in [8, 24].into_iter().chain(std::iter::repeat(32)).enumerate() {
+        if height * width == 1 || (stage >= 3 && height * width <= 12) {
+            break;
+        }
+        let (rows, columns) = (height.min(2), width.min(2));
+        layers += &format!("conv:{maps}:3:same,relu,maxpool:{rows}x{columns},");
+        (height, width) = (height / rows, width / columns);
+    }
+    layers + "dense:64,relu,dense"
+}
