@@ -1,0 +1,51 @@
+//! Each core's own kernels, in QEMU.
+
+use thumbnet_build::Model;
+use thumbnet_build::compile::Goal;
+use thumbnet_firmware::{Cpu, Firmware, OptLevel, Runner, Subject};
+
+use crate::goldens::{Golden, logits};
+use crate::random;
+
+/// What the host's portable kernels give.
+fn on_host(name: String, model: Model) -> Golden {
+    let input = random::cases(&model, 1);
+    Golden { name, output: model.runner().unwrap().run_raw(&input).unwrap(), model, input }
+}
+
+fn random_graphs() -> Vec<Golden> {
+    let graph = |seed| on_host(format!("seed {seed}"), random::model(seed, seed % 4 > 0, 20));
+    (0..8).map(graph).chain([on_host("the sweep".into(), random::kernel_sweep())]).collect()
+}
+
+fn check(goldens: &[Golden], runner: Runner) -> Firmware {
+    let subject = |g: &Golden| Subject::model(&g.name, &g.model, runner.cpu, Goal::Speed).unwrap();
+    let firmware = runner.build(goldens.iter().map(subject).collect()).unwrap();
+    let inputs: Vec<&[u8]> = goldens.iter().map(|golden| &golden.input[..]).collect();
+    for (golden, outcome) in goldens.iter().zip(firmware.run(&inputs).unwrap()) {
+        golden.check(&outcome.outputs, &format!("{runner:?}"));
+    }
+    firmware
+}
+
+#[test]
+#[ignore = "needs QEMU and the thumb targets"]
+fn every_operator_agrees_with_the_host_and_links_no_panic() {
+    use {Cpu::*, OptLevel::*};
+    let goldens = random_graphs();
+    for (cpu, opt_level) in [(M0Plus, Three), (M3, S), (M4, Three), (M33, Z)] {
+        let firmware = check(&goldens, Runner { cpu, opt_level });
+        let unwanted = |name: &&str| ["panic", "3fmt", "_fail"].iter().any(|s| name.contains(s));
+        let found: Vec<&str> = firmware.elf().symbols().filter(unwanted).collect();
+        assert_eq!(found, [""; 0], "on {cpu} at {opt_level:?}");
+    }
+}
+
+#[test]
+#[ignore = "needs QEMU, the thumb targets and THUMBNET_DATA"]
+fn logits_are_golden_on_every_core() {
+    let goldens = logits();
+    for cpu in Cpu::ALL {
+        check(&goldens, Runner::new(cpu));
+    }
+}

@@ -1,0 +1,211 @@
+//! Every operator on real values in f64, an index at a time.
+
+use thumbnet::window::{Axis, Convolution, Shape, Sharing, Window};
+use thumbnet_build::graph::{BinaryKind, Clamp, Op, Parameters, PoolKind, ReduceKind, Unary};
+
+/// A tensor of real values.
+#[derive(Clone, Debug)]
+pub struct Array {
+    pub shape: Vec<usize>,
+    pub values: Vec<f64>,
+}
+
+/// Every index of a shape, in row-major order.
+fn indices(shape: &[usize]) -> impl Iterator<Item = Vec<usize>> {
+    let index = move |mut flat: usize| {
+        let mut index = vec![0; shape.len()];
+        for (at, size) in index.iter_mut().zip(shape).rev() {
+            (*at, flat) = (flat % size, flat / size);
+        }
+        index
+    };
+    (0..shape.iter().product()).map(index)
+}
+
+impl Array {
+    fn from_fn(shape: &[usize], value: impl Fn(Vec<usize>) -> f64) -> Self {
+        Self { shape: shape.to_vec(), values: indices(shape).map(value).collect() }
+    }
+
+    /// The value at an index, which may be of a shape that this one broadcasts to.
+    fn at(&self, index: &[usize]) -> f64 {
+        let own = index[index.len() - self.shape.len()..].iter().zip(&self.shape);
+        self.values[own.fold(0, |flat, (at, size)| flat * size + at % size)]
+    }
+
+    fn map(self, function: impl Fn(f64) -> f64) -> Self {
+        Self { values: self.values.into_iter().map(function).collect(), ..self }
+    }
+
+    fn clamp(self, Clamp { min, max }: Clamp) -> Self {
+        self.map(|x| x.clamp(min.map_or(f64::MIN, f64::from), max.map_or(f64::MAX, f64::from)))
+    }
+
+    /// The values that differ from `index` only along `axes`.
+    fn along(&self, index: &[usize], axes: &[usize]) -> Vec<f64> {
+        let sizes: Vec<usize> = axes.iter().map(|&axis| self.shape[axis]).collect();
+        let value = |moved: Vec<usize>| {
+            let mut index = index.to_vec();
+            axes.iter().zip(moved).for_each(|(&axis, at)| index[axis] = at);
+            self.at(&index)
+        };
+        indices(&sizes).map(value).collect()
+    }
+}
+
+fn mean(values: &[f64]) -> f64 {
+    values.iter().sum::<f64>() / values.len() as f64
+}
+
+fn largest(values: &[f64]) -> f64 {
+    values.iter().copied().fold(f64::MIN, f64::max)
+}
+
+fn log_sum_exp(values: &[f64]) -> f64 {
+    let largest = largest(values);
+    largest + values.iter().map(|value| (value - largest).exp()).sum::<f64>().ln()
+}
+
+fn output_shape(input: Shape, window: Window, maps: usize) -> [usize; 4] {
+    let count = |axis: Axis, inputs: usize| {
+        (axis.before + inputs + axis.after - (axis.size - 1) * axis.dilation - 1) / axis.stride + 1
+    };
+    [1, count(window.rows, input.height), count(window.columns, input.width), maps]
+}
+
+/// The taps of one output that lie on the input, each with its pixel.
+fn taps(input: Shape, window: Window, y: usize, x: usize) -> Vec<(usize, usize)> {
+    let inside = |axis: Axis, output: usize, tap: usize, inputs: usize| {
+        (output * axis.stride + tap * axis.dilation)
+            .checked_sub(axis.before)
+            .filter(|&i| i < inputs)
+    };
+    let pixel = |tap: usize| {
+        let row = inside(window.rows, y, tap / window.columns.size, input.height)?;
+        let column = inside(window.columns, x, tap % window.columns.size, input.width)?;
+        Some((tap, row * input.width + column))
+    };
+    (0..window.rows.size * window.columns.size).filter_map(pixel).collect()
+}
+
+/// `weight` and `bias` take an index and the map that it belongs to.
+pub fn convolve(
+    geometry: &Convolution,
+    input: &[f64],
+    weight: impl Fn(usize, usize) -> f64,
+    bias: impl Fn(usize, usize) -> f64,
+) -> Array {
+    let &Convolution { input: shape, window, maps, groups, sharing } = geometry;
+    let (output, channels) = (output_shape(shape, window, maps), shape.channels / groups);
+    Array::from_fn(&output, |at| {
+        let (map, unit) = (at[3], (at[1] * output[2] + at[2]) * maps + at[3]);
+        let filter = if sharing == Sharing::Nothing { unit } else { map };
+        let mut sum = bias(if sharing == Sharing::WeightsAndBias { map } else { unit }, map);
+        for (tap, pixel) in taps(shape, window, at[1], at[2]) {
+            let weights = (filter * window.rows.size * window.columns.size + tap) * channels;
+            let values = pixel * shape.channels + map / (maps / groups) * channels;
+            sum += (0..channels).map(|c| weight(weights + c, map) * input[values + c]).sum::<f64>();
+        }
+        sum
+    })
+}
+
+/// `input_scale` gives int8 biases their meaning. A reshape keeps its input's shape.
+pub fn evaluate(op: &Op, inputs: &[&Array], input_scale: f64) -> Array {
+    let input = inputs[0];
+    let (mut shape, last) = (input.shape.clone(), [input.shape.len() - 1]);
+    match op {
+        Op::Conv { geometry, parameters: Parameters::F32 { weights, bias }, clamp } => {
+            convolve(geometry, &input.values, |i, _| weights[i].into(), |i, _| bias[i].into())
+                .clamp(*clamp)
+        }
+        Op::Conv { geometry, parameters: Parameters::I8 { weights, bias, scales }, clamp } => {
+            let weight = |i: usize, map: usize| f64::from(weights[i]) * f64::from(scales[map]);
+            let bias =
+                |i: usize, map: usize| f64::from(bias[i]) * f64::from(scales[map]) * input_scale;
+            convolve(geometry, &input.values, weight, bias).clamp(*clamp)
+        }
+        &Op::Pool { kind, input: from, window, clamp } => {
+            let pool = |at: Vec<usize>| {
+                let cell = |(_, pixel)| input.values[pixel * from.channels + at[3]];
+                let cells: Vec<f64> =
+                    taps(from, window, at[1], at[2]).into_iter().map(cell).collect();
+                if kind == PoolKind::Max { largest(&cells) } else { mean(&cells) }
+            };
+            Array::from_fn(&output_shape(from, window, from.channels), pool).clamp(clamp)
+        }
+        Op::Reduce { kind, axes } => {
+            axes.iter().for_each(|&axis| shape[axis] = 1);
+            Array::from_fn(&shape, |at| match kind {
+                ReduceKind::Mean => mean(&input.along(&at, axes)),
+                ReduceKind::Sum => input.along(&at, axes).iter().sum(),
+                ReduceKind::LogSumExp => log_sum_exp(&input.along(&at, axes)),
+            })
+        }
+        &Op::Binary { kind, clamp } => {
+            let (a, b) = (input, inputs[1]);
+            let size = |array: &Array, back| array.shape.iter().rev().nth(back).map_or(1, |&n| n);
+            let rank = a.shape.len().max(b.shape.len());
+            shape = (0..rank).rev().map(|back| size(a, back).max(size(b, back))).collect();
+            let combine = |at: Vec<usize>| match kind {
+                BinaryKind::Add => a.at(&at) + b.at(&at),
+                BinaryKind::Sub => a.at(&at) - b.at(&at),
+                BinaryKind::Mul => a.at(&at) * b.at(&at),
+            };
+            Array::from_fn(&shape, combine).clamp(clamp)
+        }
+        &Op::Concat { axis } => {
+            shape[axis] = inputs.iter().map(|input| input.shape[axis]).sum();
+            Array::from_fn(&shape, |mut at| {
+                let mut part = 0;
+                while at[axis] >= inputs[part].shape[axis] {
+                    at[axis] -= inputs[part].shape[axis];
+                    part += 1;
+                }
+                inputs[part].at(&at)
+            })
+        }
+        Op::Pad { padding, value } => {
+            shape.iter_mut().zip(padding).for_each(|(size, ends)| *size += ends.0 + ends.1);
+            Array::from_fn(&shape, |at| {
+                let inside = |axis: usize| {
+                    at[axis].checked_sub(padding[axis].0).filter(|&at| at < input.shape[axis])
+                };
+                let index: Option<Vec<usize>> = (0..at.len()).map(inside).collect();
+                index.map_or(f64::from(*value), |index| input.at(&index))
+            })
+        }
+        &Op::Slice { axis, start, step, len } => {
+            shape[axis] = len;
+            Array::from_fn(&shape, |mut at| {
+                at[axis] = start + step * at[axis];
+                input.at(&at)
+            })
+        }
+        Op::Transpose { permutation } => {
+            shape = permutation.iter().map(|&axis| input.shape[axis]).collect();
+            Array::from_fn(&shape, |at| {
+                let mut index = at.clone();
+                permutation.iter().zip(at).for_each(|(&axis, at)| index[axis] = at);
+                input.at(&index)
+            })
+        }
+        Op::Reshape | Op::Convert => input.clone(),
+        &Op::Unary(function) => match function {
+            Unary::Clamp(clamp) => input.clone().clamp(clamp),
+            Unary::LeakyRelu(slope) => {
+                input.clone().map(|x| x.max(0.0) + x.min(0.0) * slope as f64)
+            }
+            Unary::HardSwish => input.clone().map(|x| x * (x + 3.0).clamp(0.0, 6.0) / 6.0),
+            Unary::Sigmoid => input.clone().map(|x| 1.0 / (1.0 + (-x).exp())),
+            Unary::Tanh => input.clone().map(f64::tanh),
+        },
+        &Op::Softmax { beta } => {
+            let scaled = input.clone().map(|x| x * f64::from(beta));
+            evaluate(&Op::LogSoftmax, &[&scaled], input_scale).map(f64::exp)
+        }
+        Op::LogSoftmax => {
+            Array::from_fn(&shape, |at| input.at(&at) - log_sum_exp(&input.along(&at, &last)))
+        }
+    }
+}
