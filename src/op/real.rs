@@ -1,5 +1,6 @@
 //! f32 steps, on the kernels that training uses too.
 
+use crate::kernel::float;
 use crate::math;
 use crate::window::{Convolution, Shape, Window};
 
@@ -207,38 +208,5 @@ fn apart(
     } else {
         let (below, above) = arena.split_at_mut_checked(input / 4)?;
         Some((reals(above, 0, inputs)?, reals(below, output, outputs)?))
-    }
-}
-
-// Stands in until `kernel::float` has its inference kernels.
-#[rustfmt::skip]
-mod float {
-    use super::*;
-    use crate::window::Sharing;
-    pub fn relu(v: &mut [f32]) { clamp(v, 0.0, f32::MAX) }
-    pub fn clamp(v: &mut [f32], a: f32, b: f32) { v.iter_mut().for_each(|v| *v = v.max(a).min(b)) }
-    pub fn sigmoid(v: &mut [f32]) { v.iter_mut().for_each(|v| *v = math::sigmoid(*v)) }
-    pub fn tanh(v: &mut [f32]) { v.iter_mut().for_each(|v| *v = math::tanh(*v)) }
-    pub fn dense(w: &[f32], b: &[f32], i: &[f32], o: &mut [f32]) -> u8 { convolve(&Convolution::dense(i.len(), o.len()), w, b, i, o) }
-    fn taps(s: Shape, w: Window, p: usize) -> impl Iterator<Item = (usize, usize)> {
-        let (y, x) = (p / w.output(s, 1).width, p % w.output(s, 1).width);
-        w.rows.taps(y, s.height).flat_map(move |r| w.columns.taps(x, s.width).map(move |c| (r * w.columns.size + c, (w.rows.input(y, r) * s.width + w.columns.input(x, c)) * s.channels)))
-    }
-    pub fn convolve(g: &Convolution, w: &[f32], b: &[f32], i: &[f32], o: &mut [f32]) -> u8 {
-        let n = g.group_channels();
-        for (u, o) in o.iter_mut().enumerate() {
-            let m = u % g.maps;
-            let f = if g.sharing == Sharing::Nothing { u } else { m };
-            *o = b[u % b.len()] + taps(g.input, g.window, u / g.maps).map(|(t, at)| (0..n).map(|c| w[f * g.filter_len() + t * n + c] * i[at + m * g.groups / g.maps * n + c]).sum::<f32>()).sum::<f32>();
-        }
-        0
-    }
-    pub fn max_pool(s: &Shape, w: &Window, i: &[f32], o: &mut [f32]) -> u8 {
-        o.iter_mut().enumerate().for_each(|(u, o)| *o = taps(*s, *w, u / s.channels).map(|t| i[t.1 + u % s.channels]).fold(f32::MIN, f32::max));
-        0
-    }
-    pub fn average_pool(s: &Shape, w: &Window, i: &[f32], o: &mut [f32]) -> u8 {
-        o.iter_mut().enumerate().for_each(|(u, o)| *o = taps(*s, *w, u / s.channels).map(|t| i[t.1 + u % s.channels]).sum::<f32>() / taps(*s, *w, u / s.channels).count() as f32);
-        0
     }
 }
