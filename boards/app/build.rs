@@ -11,6 +11,8 @@ use std::path::PathBuf;
 use std::{env, fs};
 
 use thumbnet_build::compile::{Backend, Goal};
+use thumbnet_build::graph::Element;
+use thumbnet_build::network::Sequential;
 use thumbnet_build::{Model, Task};
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
@@ -54,11 +56,15 @@ fn build() -> Result<()> {
         variable("THUMBNET_RAM_KB").ok_or("build in a board's folder, such as boards/pico")?;
     let ram = ram.to_string_lossy().parse::<usize>()? * 1024;
 
+    let is_real = model.graph.tensors.iter().all(|tensor| tensor.element == Element::F32);
     let has_fpu = env::var("TARGET")?.ends_with("eabihf");
     let plan = match &*variable("THUMBNET_LEARN").unwrap_or("auto".into()).to_string_lossy() {
-        "auto" => head(&model, ram, !has_fpu).or_else(|_| frozen(&model, ram))?,
+        "auto" => head(&model, ram, !has_fpu)
+            .or_else(|_| network(&model, ram))
+            .or_else(|_| frozen(&model, ram))?,
         "off" => frozen(&model, ram)?,
         "integer" => head(&model, ram, true)?,
+        "float" if is_real => network(&model, ram)?,
         "float" => head(&model, ram, false)?,
         other => Err(format!("THUMBNET_LEARN is {other}, not auto, off, integer or float"))?,
     };
@@ -125,6 +131,20 @@ fn head(model: &Model, ram: usize, integer: bool) -> Result<Plan> {
     }
     let learning = format!("Head {{ integer: {integer}, classes: {classes}, spare: {spare} }}");
     Ok(Plan { module: "head", architecture: split.frozen.fingerprint(), learning, replay })
+}
+
+fn network(model: &Model, ram: usize) -> Result<Plan> {
+    let network = Sequential::from_graph(&model.graph)?;
+    let plan = network.plan();
+    let ends = plan.input().values() + plan.output().values();
+    room(ram, 4 * (plan.parameters() + plan.workspace() + ends), "training this network")?;
+    write("network.rs", network.source("Net"))?;
+    write(
+        "parameters.bin",
+        Vec::from_iter(network.parameters.iter().flat_map(|p| p.to_le_bytes())),
+    )?;
+    let architecture = model.architecture_fingerprint();
+    Ok(Plan { module: "network", architecture, learning: "Network".into(), replay: 0 })
 }
 
 /// The built-in digits as labels and input bytes, if the model reads 16x16 digits.

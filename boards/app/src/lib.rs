@@ -10,6 +10,7 @@
 mod log;
 #[cfg_attr(learning = "nothing", path = "frozen.rs")]
 #[cfg_attr(learning = "head", path = "head.rs")]
+#[cfg_attr(learning = "network", path = "network.rs")]
 mod model;
 
 use cortex_m::peripheral::SCB;

@@ -199,8 +199,8 @@ pub enum Refusal {
     /// This firmware does not learn in that way.
     #[error("its firmware cannot learn that")]
     Unsupported,
-    /// An input, a loss or a weight is out of range. Nothing of it was kept.
-    #[error("a value is not finite or is out of range")]
+    /// An input, a loss or a weight is out of range. No such weight was kept.
+    #[error("a value is not finite or is out of range; the learning rate may be too high")]
     NotFinite,
     /// There is no room for another class.
     #[error("it has no room for another class")]

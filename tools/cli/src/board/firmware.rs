@@ -37,9 +37,7 @@ pub fn build(board: &Board, model: &Model, learn: Learn) -> Result<Elf> {
 /// The QEMU machine that stands in for `board`.
 pub fn machine(board: &Board) -> Result<&str> {
     let machine = board.qemu.as_deref();
-    let machine = machine.with_context(|| format!("QEMU cannot emulate the {}", board.title))?;
-    thumbnet_firmware::require_qemu()?;
-    Ok(machine)
+    machine.with_context(|| format!("QEMU cannot emulate the {}", board.title))
 }
 
 /// A running QEMU, which ends when this is dropped.

@@ -2,6 +2,8 @@
 
 mod firmware;
 mod session;
+#[cfg(test)]
+mod tests;
 mod weights;
 
 use std::path::PathBuf;
@@ -14,7 +16,7 @@ use thumbnet_firmware::Board;
 use thumbnet_link::host::{Link, Patience};
 use thumbnet_link::protocol::BAUD;
 
-pub use firmware::{Learn, build};
+pub use firmware::{Learn, build, machine};
 pub use session::Session;
 pub use weights::{class_names, name_bytes};
 
@@ -56,7 +58,8 @@ impl Target {
     pub fn connect(&self, model: &Model) -> Result<Session> {
         let board = self.board()?;
         if self.emulate {
-            firmware::machine(&board)?;
+            machine(&board)?;
+            thumbnet_firmware::require_qemu()?;
             return self.boot(model, &build(&board, model, self.learn)?);
         }
         let Some(path) = &self.port else {

@@ -2,7 +2,9 @@
 
 use anyhow::{Context, Result, bail, ensure};
 use thumbnet::learn::LastLayer;
+use thumbnet_build::graph::{Op, Parameters};
 use thumbnet_build::learn::Split;
+use thumbnet_build::network::Sequential;
 use thumbnet_build::{Model, Task};
 use thumbnet_link::protocol::{Firmware, Learning, NAME_BYTES};
 
@@ -12,6 +14,7 @@ const ONE: f32 = LastLayer::ONE as f32;
 pub enum Layout {
     Frozen,
     Head { split: Box<Split>, integer: bool, classes: usize, spare: usize },
+    Network,
 }
 
 impl Layout {
@@ -26,7 +29,7 @@ impl Layout {
                     (split.frozen.fingerprint(), Self::Head { split, integer, classes, spare })
                 })
             }
-            Learning::Network => None,
+            Learning::Network => Some((model.architecture_fingerprint(), Self::Network)),
         };
         match layout {
             Some((architecture, layout)) if architecture == firmware.architecture => Ok(layout),
@@ -45,6 +48,9 @@ impl Layout {
     pub fn encode(&self, model: &Model) -> Result<Vec<u8>> {
         match self {
             Self::Frozen => Ok(vec![]),
+            Self::Network => {
+                Ok(bytemuck::cast_slice(&Sequential::from_graph(&model.graph)?.parameters).into())
+            }
             &Self::Head { ref split, integer, classes, spare } => {
                 let (layer, names) = (split.last_layer(), class_names(model));
                 let (count, room) = (names.len(), classes + spare);
@@ -72,6 +78,20 @@ impl Layout {
         const WRONG: &str = "the board's weights do not fit the model";
         match self {
             Self::Frozen => Ok(model.clone()),
+            // The graph keeps its own shapes and names, so that the result can be pushed again.
+            Self::Network => {
+                let (mut model, mut values) = (model.clone(), bytes.as_chunks().0.iter());
+                for node in &mut model.graph.nodes {
+                    if let Op::Conv { parameters: Parameters::F32 { weights, bias }, .. } =
+                        &mut node.op
+                    {
+                        for weight in weights.iter_mut().chain(bias) {
+                            *weight = f32::from_le_bytes(*values.next().context(WRONG)?);
+                        }
+                    }
+                }
+                Ok(model)
+            }
             &Self::Head { ref split, integer, classes, spare } => {
                 let (added, state) = bytes.split_at_checked(spare * NAME_BYTES).context(WRONG)?;
                 let (&count, rows) = state.as_chunks().0.split_first().context(WRONG)?;

@@ -84,8 +84,9 @@ pub fn run(args: Args) -> Result<()> {
     let data = args.data.read_for(&model)?.take(args.limit.map_or(usize::MAX, NonZeroUsize::get));
     let old = args.rehearse.as_ref().map(read).transpose()?;
     let tests = args.test.iter().map(read).collect::<Result<Vec<_>>>()?;
+    let outputs = model.graph[model.graph.outputs[0]].values();
     for data in [&data].into_iter().chain(&old).chain(&tests) {
-        check_targets(data, &model)?;
+        check_targets(data, outputs)?;
     }
     let first_added = class_names(&model).len() - added.len();
     let shows_old = data.labels().is_none_or(|labels| labels.iter().any(|&l| l < first_added));
@@ -106,7 +107,7 @@ pub fn run(args: Args) -> Result<()> {
         tests.iter().map(score).collect()
     };
     let before = scores(&mut board)?;
-    train(&mut board, &data, old.as_ref(), &args)?;
+    train(&mut board, &data, old.as_ref(), outputs == 1, &args)?;
     let saved = board.save();
     if args.reset && saved.is_ok() {
         board.reset()?;
@@ -153,8 +154,7 @@ fn with_classes(
     Ok((split.join(&rows, names)?, added))
 }
 
-fn check_targets(data: &Dataset, model: &Model) -> Result<()> {
-    let outputs = model.graph[model.graph.outputs[0]].values();
+fn check_targets(data: &Dataset, outputs: usize) -> Result<()> {
     match &data.targets {
         Targets::None => bail!("the data has no targets to learn; use --target or --labels"),
         Targets::Classes { .. } => {}
@@ -167,7 +167,13 @@ fn check_targets(data: &Dataset, model: &Model) -> Result<()> {
 }
 
 /// Streams the examples to the board, and prints the mean loss of each pass.
-fn train(board: &mut Session, data: &Dataset, old: Option<&Dataset>, args: &Args) -> Result<()> {
+fn train(
+    board: &mut Session,
+    data: &Dataset,
+    old: Option<&Dataset>,
+    one_output: bool,
+    args: &Args,
+) -> Result<()> {
     let firmware = board.status().firmware;
     let mut random = Random::new(args.seed.into());
     board.tell(&Request::Seed(args.seed))?;
@@ -195,6 +201,14 @@ fn train(board: &mut Session, data: &Dataset, old: Option<&Dataset>, args: &Args
         for &(data, index) in lessons.iter().progress() {
             let left = 1.0 - cycles.len() as f32 / (epochs * lessons.len()) as f32;
             let target = match &data.targets {
+                // A network with one output for two classes learns to give 0 or 1.
+                Targets::Classes { labels, .. } if one_output && !is_head => {
+                    protocol::Target::Values(bytemuck::bytes_of(if labels[index] == 0 {
+                        &0f32
+                    } else {
+                        &1.0
+                    }))
+                }
                 Targets::Classes { labels, .. } => protocol::Target::Class(labels[index] as u16),
                 Targets::Values { names, values } => protocol::Target::Values(
                     bytemuck::cast_slice(&values[index * names.len()..][..names.len()]),

@@ -129,6 +129,11 @@ impl Model for Adder {
         self.weights = [1; SIZE];
     }
 
+    fn randomize(&mut self, seed: u32) -> Result<(), Refusal> {
+        self.weights = [(seed % 255) as u8; SIZE];
+        Ok(())
+    }
+
     fn learn(&mut self, _: Lesson) -> Result<[u8; 4], Refusal> {
         self.weights = self.weights.map(|weight| (weight + 1) % 255);
         Ok([self.weights[0]; 4])

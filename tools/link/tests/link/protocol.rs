@@ -1,7 +1,7 @@
 use std::io::{self, Write};
 use std::time::Duration;
 
-use thumbnet_link::device::Server;
+use thumbnet_link::device::{Model, Server};
 use thumbnet_link::frame::{self, MAX_FRAME};
 use thumbnet_link::host::{Error, Link, Patience};
 use thumbnet_link::protocol::*;
@@ -114,6 +114,21 @@ fn short_inputs_other_versions_and_restarts_are_noticed() {
     assert_eq!(refusal(link.tell(&hello)), Some(Refusal::Version));
     link.tell(&Request::Reset).unwrap();
     assert_eq!(refusal(link.learn(Values::Raw(&[0; SIZE]), LESSON)), Some(Refusal::Restarted));
+}
+
+#[test]
+fn a_board_with_a_damaged_checkpoint_serves_its_built_in_weights() {
+    let flash: Flash = Flash::new(vec![0xFF; 4096]);
+    let mut server = Server::new(ADDER, flash.clone(), || 0);
+    for request in [Request::Hello { version: VERSION }, Request::Randomize(5), Request::Save] {
+        for &byte in frame::encode(0, &request, &mut [0; MAX_FRAME]).unwrap() {
+            server.receive(byte);
+        }
+    }
+    let boot = || Server::new(ADDER, flash.clone(), || 0).model().weights().to_vec();
+    assert_eq!(boot(), [5; SIZE]);
+    flash.chip().bytes[300] ^= 4;
+    assert_eq!(boot(), [1; SIZE]);
 }
 
 #[test]
