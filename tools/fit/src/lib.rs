@@ -1,5 +1,22 @@
 //! Fits, selects and reports on thumbnet models.
+//!
+//! A [`Recipe`] is a kind of model with its settings. It [fits](Recipe::fit) a network or a
+//! classical model alike, and both become a graph that the rest of thumbnet saves, runs and
+//! compiles. [`Selection`] compares recipes, and [`Report`] draws the result.
 
+mod budget;
+mod classic;
+mod fit;
+mod grid;
+mod recipe;
+pub mod report;
 mod run;
+mod select;
 
-pub use run::outputs;
+pub use budget::{Budget, Cost};
+pub use fit::Fitted;
+pub use grid::Grid;
+pub use recipe::{Kind, Recipe, Settings};
+pub use report::Report;
+pub use run::{Trial, outputs};
+pub use select::{Candidate, Marks, Metric, Selection};

@@ -1,0 +1,159 @@
+//! From a recipe and data to a model.
+
+use anyhow::{Result, bail, ensure};
+use thumbnet::classic::anomaly;
+use thumbnet_build::graph::{Clamp, Node, Op, Parameters};
+use thumbnet_build::{About, Model, Task};
+use thumbnet_data::Dataset;
+use thumbnet_train::{Epoch, Options, Progress};
+
+use crate::{Kind, Recipe, Trial, classic, outputs};
+
+/// A fitted model, and how the fitting went.
+#[derive(Clone, Debug)]
+pub struct Fitted {
+    /// The model.
+    pub model: Model,
+    /// The number of values that were fitted.
+    pub parameters: usize,
+    /// The scores after each epoch, for a model that is fitted in epochs.
+    pub curve: Vec<Epoch>,
+    /// The answers for the held-out examples, from before any refit that included them.
+    pub validation: Option<Trial>,
+}
+
+impl Recipe {
+    /// Fits a model, and scores it on examples that were held out.
+    ///
+    /// Those examples stop a network's training, and set an anomaly threshold. Any other model is
+    /// then fitted again to all the data.
+    pub fn fit(&self, data: &Dataset, on_epoch: impl FnMut(&Progress)) -> Result<Fitted> {
+        let (share, seed) = (self.settings.validation, self.settings.seed);
+        let refits = !matches!(self.kind, Kind::Network(_) | Kind::Mixture(_));
+        check(data)?;
+        let usual = if data.len() < 1000 { 0.2 } else { 0.1 };
+        // A calibration of a few points can spare none.
+        let share = share.unwrap_or(if data.len() < 10 { 0.0 } else { usual });
+        if share == 0.0 {
+            return self.fit_to(data, None, on_epoch);
+        }
+        let (train, validation) = data.hold_out(share, seed)?;
+        let held_out = self.fit_to(&train, Some(validation), on_epoch)?;
+        if !refits {
+            return Ok(held_out);
+        }
+        Ok(Fitted { model: self.fit_to(data, None, |_| {})?.model, ..held_out })
+    }
+
+    /// Fits a model and its scaling to `train` alone.
+    pub fn fit_to(
+        &self,
+        train: &Dataset,
+        validation: Option<Dataset>,
+        on_epoch: impl FnMut(&Progress),
+    ) -> Result<Fitted> {
+        check(train)?;
+        let mut fitted = match &self.kind {
+            Kind::Network(layers) => {
+                let trained = thumbnet_train::train(
+                    layers,
+                    train,
+                    validation.as_ref(),
+                    &self.options(),
+                    on_epoch,
+                )?;
+                let parameters = trained.model.graph.cost().parameters;
+                Fitted { model: trained.model, parameters, curve: trained.curve, validation: None }
+            }
+            _ => classic::fit(self, train, validation.as_ref())?,
+        };
+
+        self.set_threshold(
+            &mut fitted.model,
+            [Some(train), validation.as_ref()].into_iter().flatten(),
+        )?;
+        fitted.validation = validation.map(|data| Trial::run(&fitted.model, data)).transpose()?;
+        Ok(fitted)
+    }
+
+    /// Gives an anomaly detector the highest of the thresholds of these sets of normal examples.
+    pub(crate) fn set_threshold<'a>(
+        &self,
+        model: &mut Model,
+        normal: impl IntoIterator<Item = &'a Dataset>,
+    ) -> Result<()> {
+        if let Task::Anomaly { .. } = model.about.task {
+            let (mut threshold, share) = (f32::MIN, self.settings.false_alarms.unwrap_or(0.01));
+            for data in normal {
+                let mut scores = outputs(model, &data.inputs, None)?;
+                threshold = threshold.max(anomaly::threshold(&mut scores, share)?);
+            }
+            model.about.task = Task::Anomaly { threshold };
+        }
+        Ok(())
+    }
+
+    fn options(&self) -> Options {
+        let settings = &self.settings;
+        Options {
+            seed: settings.seed,
+            epochs: settings.epochs.map(usize::from),
+            batch: settings.batch.map(usize::from),
+            learning_rate: self.learning_rate,
+            weight_decay: self.lambda,
+            dropout: self.dropout,
+            optimizer: settings.optimizer.unwrap_or_default(),
+            augment: settings.augment,
+            validation: Some(0.0),
+            patience: settings.patience,
+        }
+    }
+}
+
+/// Refuses data from which nothing can be learned.
+pub(crate) fn check(data: &Dataset) -> Result<()> {
+    if let Some([first, rest @ ..]) = data.labels()
+        && rest.iter().all(|label| label == first)
+    {
+        bail!(
+            "every training example is of class {:?}, and a classifier needs two",
+            data.class_names()[*first]
+        );
+    }
+    ensure!(data.len() > 1, "one example is too few to fit a model to");
+    Ok(())
+}
+
+impl Fitted {
+    /// A linear regression on a few columns, as one equation for each target in the table's units.
+    pub fn equations(&self) -> Option<String> {
+        let (About { task, features, scaling, .. }, nodes) =
+            (&self.model.about, &self.model.graph.nodes);
+        let (Task::Regress(targets), [Node { op, .. }], Some(scaling)) =
+            (task, &nodes[..], scaling)
+        else {
+            return None;
+        };
+        let Op::Conv { parameters: Parameters::F32 { weights, bias }, clamp: Clamp::NONE, .. } = op
+        else {
+            return None;
+        };
+        if features.len() > 32 || weights.len() != features.len() * targets.len() {
+            return None;
+        }
+        let equation = |((target, weights), &bias): ((&String, &[f32]), &f32)| {
+            let slopes = weights.iter().zip(&scaling.gain).map(|(weight, gain)| weight * gain);
+            let shift: f32 =
+                slopes.clone().zip(&scaling.offset).map(|(slope, offset)| slope * offset).sum();
+            let term = |(slope, name): (f32, _)| {
+                format!(" {} {} * {name}", if slope < 0.0 { '-' } else { '+' }, slope.abs())
+            };
+            format!(
+                "{target} = {}{}\n",
+                bias - shift,
+                String::from_iter(slopes.zip(features).map(term))
+            )
+        };
+        Some(targets.iter().zip(weights.chunks(features.len())).zip(bias).map(equation).collect())
+    }
+}

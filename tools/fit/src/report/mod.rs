@@ -1,0 +1,100 @@
+//! One self-contained HTML page about a model.
+
+mod chart;
+mod fit;
+mod memory;
+mod mistakes;
+mod picture;
+mod progress;
+
+use std::path::Path;
+
+use anyhow::Result;
+use maud::{DOCTYPE, Markup, PreEscaped, html};
+use thumbnet_build::{Model, write_atomically};
+use thumbnet_train::Epoch;
+
+pub use self::chart::{Chart, Mark};
+use crate::{Selection, Trial};
+
+/// What is known about a model. The page has a section for each part that is there.
+#[derive(Clone, Copy, Debug)]
+pub struct Report<'a> {
+    /// The heading.
+    pub title: &'a str,
+    /// The model.
+    pub model: &'a Model,
+    /// Its scores after each epoch.
+    pub curve: &'a [Epoch],
+    /// Its answers for some examples, and what to call those.
+    pub trial: Option<(&'a str, &'a Trial)>,
+    /// The cross-validation that chose it.
+    pub selection: Option<&'a Selection>,
+}
+
+impl Report<'_> {
+    /// Writes the page.
+    pub fn save(&self, path: &Path) -> Result<()> {
+        Ok(write_atomically(path, self.html()?.as_bytes())?)
+    }
+
+    /// The page.
+    pub fn html(&self) -> Result<String> {
+        let (model, about) = (self.model, &self.model.about);
+        let page = html! {
+            (DOCTYPE)
+            html lang="en" {
+                head {
+                    meta charset="utf-8";
+                    meta name="viewport" content="width=device-width, initial-scale=1";
+                    title { (self.title) }
+                    style { (PreEscaped(include_str!("style.css"))) }
+                }
+                body {
+                    h1 { (self.title) }
+                    dl {
+                        @if let Some(architecture) = &about.architecture {
+                            dt { "Model" } dd { code { (architecture) } }
+                        }
+                        @if (1..=40).contains(&about.features.len()) {
+                            dt { "Inputs" } dd { (about.features.join(", ")) }
+                        }
+                        @if let Some((name, trial)) = self.trial {
+                            dt { (name) } dd { (trial.score.to_string()) }
+                        }
+                    }
+                    @if let Some(selection) = self.selection {
+                        (progress::selection(selection)?)
+                    }
+                    (progress::learning_curves(self.curve)?)
+                    @if let Some((_, trial)) = self.trial {
+                        (mistakes::confusion(&trial.score))
+                        (fit::section(model, trial)?)
+                        (mistakes::worst(model, trial)?)
+                    }
+                    (picture::filters(model, self.trial.map(|(_, trial)| trial.data.shape))?)
+                    (memory::section(model)?)
+                }
+            }
+        };
+        Ok(page.into_string())
+    }
+}
+
+fn section(title: &str, caption: &str, body: Markup) -> Markup {
+    html! { section { h2 { (title) } p { (caption) } (body) } }
+}
+
+fn charts(charts: &[Chart]) -> Result<Markup> {
+    Ok(html! { div.charts { @for chart in charts { (PreEscaped(chart.svg()?)) } } })
+}
+
+/// A table whose first row is its header.
+fn table<const COLUMNS: usize>(rows: &[[String; COLUMNS]]) -> Markup {
+    html! {
+        div.wide { table {
+            tr { @for cell in &rows[0] { th { (cell) } } }
+            @for row in &rows[1..] { tr { @for cell in row { td { (cell) } } } }
+        } }
+    }
+}

@@ -1,0 +1,71 @@
+//! Examples and filters as embedded PNGs.
+
+use anyhow::Result;
+use base64::prelude::*;
+use maud::{Markup, html};
+use thumbnet::window::Shape;
+use thumbnet_build::Model;
+use thumbnet_build::graph::{Op, Parameters};
+
+use super::chart::span;
+use super::section;
+
+const MAX_FILTERS: usize = 64;
+
+/// An example, from black at its lowest value to white at its highest.
+pub fn image(values: &[f32], shape: Shape) -> Result<Markup> {
+    let range = span(values.iter().copied());
+    let level = |value: f32| (255.0 * (value - range.start) / (range.end - range.start)) as u8;
+    let colour = |pixel: &[f32]| match *pixel {
+        [red, green, blue] => [red, green, blue].map(level),
+        _ => [level(pixel[0]); 3],
+    };
+    png(shape.width, values.chunks(shape.channels).flat_map(colour).collect())
+}
+
+/// The weights of the first layer that reads the input, whose shape is `input`.
+pub fn filters(model: &Model, input: Option<Shape>) -> Result<Markup> {
+    let first = model.graph.nodes.iter().find_map(|node| match &node.op {
+        Op::Conv { geometry, parameters, .. } => Some(Some((geometry, parameters))),
+        // What follows arithmetic is no longer a filter on the input.
+        Op::Binary { .. } => Some(None),
+        _ => None,
+    });
+    let Some((geometry, parameters)) = first.flatten() else { return Ok(html! {}) };
+    let shape = match input {
+        _ if geometry.window.taps() > 1 => Shape::new(
+            geometry.window.rows.size,
+            geometry.window.columns.size,
+            geometry.group_channels(),
+        ),
+        Some(input) if input.pixels() > 1 && input.values() == geometry.filter_len() => input,
+        _ => return Ok(html! {}),
+    };
+    let weights = match parameters {
+        Parameters::F32 { weights, .. } => weights.clone(),
+        Parameters::I8 { weights, .. } => weights.iter().copied().map(f32::from).collect(),
+    };
+    let picture = |filter: &[f32]| {
+        let largest =
+            filter.iter().fold(f32::MIN_POSITIVE, |largest, weight| weight.abs().max(largest));
+        let colour = |weight: &f32| {
+            let full = if *weight > 0.0 { [213.0, 94.0, 0.0] } else { [0.0, 114.0, 178.0] };
+            full.map(|full: f32| (255.0 + (full - 255.0) * weight.abs() / largest) as u8)
+        };
+        let plane = |channel| filter.iter().skip(channel).step_by(shape.channels);
+        png(shape.width, (0..shape.channels).flat_map(plane).flat_map(colour).collect())
+    };
+    let body = html! { div.gallery { @for filter in weights.chunks(shape.values()).take(MAX_FILTERS) { (picture(filter)?) } } };
+    let caption = "The first layer, with its channels one below the other. Orange is positive and blue is negative.";
+    Ok(section("Learned filters", caption, body))
+}
+
+fn png(width: usize, rgb: Vec<u8>) -> Result<Markup> {
+    let (height, mut file) = (rgb.len() / 3 / width, Vec::new());
+    let mut encoder = png::Encoder::new(&mut file, width as u32, height as u32);
+    encoder.set_color(png::ColorType::Rgb);
+    encoder.write_header()?.write_image_data(&rgb)?;
+    let zoom = (96 / width.max(height)).max(if height < 8 { 4 } else { 1 });
+    let source = format!("data:image/png;base64,{}", BASE64_STANDARD.encode(file));
+    Ok(html! { img src=(source) width=(zoom * width) height=(zoom * height) alt=""; })
+}
