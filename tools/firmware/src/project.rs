@@ -75,7 +75,7 @@ impl Project {
         let (model_name, model_bytes) = one_file(model_path, &model)?;
         let texts = [
             ("Cargo.toml", manifest(board)),
-            ("Cargo.lock", embedded("boards/Cargo.lock").into()),
+            ("Cargo.lock", source("boards/Cargo.lock").unwrap_or_default().into()),
             (".cargo/config.toml", config(board)),
             (".gitignore", "/target\n".into()),
             ("README.md", readme(board, &model_name)),

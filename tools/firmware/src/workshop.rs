@@ -173,3 +173,34 @@ pub(crate) fn mirror<'a>(
 pub(crate) fn write(path: &Path, bytes: &[u8]) -> Result<()> {
     path.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| fs::write(path, bytes)).at(path)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_package_would_hold_every_embedded_source() {
+        let links = Path::new(env!("CARGO_MANIFEST_DIR")).join("sources");
+        for (name, _) in
+            SOURCES.iter().filter(|s| s.0.starts_with("boards/") || s.0.starts_with("tools/"))
+        {
+            let linked =
+                [name, &*format!("{name}.in")].iter().any(|name| links.join(name).exists());
+            assert!(linked, "{name} is not linked: run tools/firmware/sources/relink");
+        }
+    }
+
+    #[test]
+    fn mirroring_touches_only_what_differs() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = |name| folder.path().join(name);
+        let files = ["same", "changed", "old/gone", "Cargo.lock"].map(|name| (name, &b"1"[..]));
+        mirror(folder.path(), files).unwrap();
+        File::open(path("same")).unwrap().set_modified(std::time::UNIX_EPOCH).unwrap();
+
+        mirror(folder.path(), [("same", &b"1"[..]), ("changed", b"2")]).unwrap();
+        assert_eq!(fs::metadata(path("same")).unwrap().modified().unwrap(), std::time::UNIX_EPOCH);
+        assert_eq!(fs::read(path("changed")).unwrap(), b"2");
+        assert!(!path("old/gone").exists() && path("Cargo.lock").exists());
+    }
+}

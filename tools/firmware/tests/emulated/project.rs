@@ -36,9 +36,10 @@ fn emulate(folder: &Path, case: &[u8]) -> Vec<f32> {
     line.unwrap().split_whitespace().skip(1).map(|value| value.parse().unwrap()).collect()
 }
 
+/// Each board's HAL takes long to build, so this tries one unless `THUMBNET_ALL_BOARDS` is set.
 #[test]
 #[ignore = "needs QEMU, the thumb targets and THUMBNET_DATA"]
-fn a_project_for_each_board_builds_within_its_estimate_and_runs() {
+fn a_project_builds_within_its_estimate_and_runs() {
     let golden = Golden::open("zip_cnn_int8.tflite");
     let mut host = golden.model.runner().unwrap();
     let case = &golden.input[..host.input_bytes()];
@@ -48,7 +49,8 @@ fn a_project_for_each_board_builds_within_its_estimate_and_runs() {
     let scratch = tempfile::tempdir().unwrap();
     let (folder, vendor) = (scratch.path().join("my project"), scratch.path().join("vendor"));
     assert_eq!(Board::all().len(), 5);
-    for board in Board::all() {
+    let all = std::env::var_os("THUMBNET_ALL_BOARDS").is_some();
+    for board in Board::all().into_iter().filter(|board| all || board.name == "microbit-v1") {
         let project =
             Project::new(&board, &data("models").join(&golden.name), Goal::Speed).unwrap();
         project.write(&folder).unwrap();

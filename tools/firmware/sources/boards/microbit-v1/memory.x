@@ -1,0 +1,1 @@
+../../../../../boards/microbit-v1/memory.x

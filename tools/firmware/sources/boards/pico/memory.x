@@ -1,0 +1,1 @@
+../../../../../boards/pico/memory.x

@@ -1,0 +1,1 @@
+../../../../../boards/pico2/memory.x

@@ -1,0 +1,1 @@
+../../../../../boards/stm32f100/memory.x
