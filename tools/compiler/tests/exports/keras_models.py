@@ -7,6 +7,7 @@ Consecutive seeds take turns through every block, head and number format.
 """
 
 import contextlib
+import copy
 import io
 import multiprocessing
 import pathlib
@@ -149,6 +150,8 @@ BLOCKS = [
     ops.silu,
     lambda x: layers.Softmax()(pointwise(x, between(2, 6))),
     lambda x: layers.ReLU()(batch_norm(conv(x))),
+    lambda x: ops.multiply(*ops.split(pointwise(x, 4), 2, -1))[:, :: between(1, 2)],
+    lambda x: getattr(layers, f"Cropping{len(x.shape) - 2}D")(1)(ops.pad(x, [(0, 0)] + [(2, 1)] * (len(x.shape) - 1))),
 ]
 
 
@@ -205,6 +208,12 @@ def convert(model, number_format):
         return converter.convert()
 
 
+def make_constant(model, tensor, value):
+    tensor.buffer = len(model.buffers)
+    model.buffers.append(schema.BufferT())
+    model.buffers[-1].data = np.frombuffer(value.tobytes(), np.uint8)
+
+
 def expand_weights(model):
     """TFLite Micro runs neither float16 nor dynamic-range weights, so it is given them as f32."""
     graph = model.subgraphs[0]
@@ -217,17 +226,59 @@ def expand_weights(model):
         else:
             values, q = np.frombuffer(bytes(data), np.int8).reshape(tensor.shape), tensor.quantization
             real = (values.swapaxes(q.quantizedDimension, -1) * q.scale).swapaxes(q.quantizedDimension, -1)
-        model.buffers.append(schema.BufferT())
-        model.buffers[-1].data = np.frombuffer(real.astype(np.float32).tobytes(), np.uint8)
-        tensor.buffer, tensor.type, tensor.quantization = len(model.buffers) - 1, 0, None
+        make_constant(model, tensor, real.astype(np.float32))
+        tensor.type, tensor.quantization = schema.TensorType.FLOAT32, None
     for op in list(graph.operators):
         if model.operatorCodes[op.opcodeIndex].builtinCode == schema.BuiltinOperator.DEQUANTIZE:
             graph.tensors[op.outputs[0]].buffer = graph.tensors[op.inputs[0]].buffer
             graph.operators.remove(op)
 
 
+def freeze_shapes(model, path):
+    """TFLite Micro trusts stored shapes, which a dynamic batch can leave wrong, and cannot do all
+    the arithmetic on them. It is given the shapes and sizes that LiteRT works out."""
+    lite = tf.lite.Interpreter(str(path), experimental_preserve_all_tensors=True)
+    lite.allocate_tensors()
+    lite.invoke()
+    graph = model.subgraphs[0]
+    for op in list(graph.operators):
+        tensor, value = graph.tensors[op.outputs[0]], lite.get_tensor(op.outputs[0])
+        tensor.shape = list(value.shape)
+        if tensor.type == schema.TensorType.INT32:
+            make_constant(model, tensor, value)
+            graph.operators.remove(op)
+
+
+def pad_apart(model):
+    """TFLite Micro's SPACE_TO_BATCH_ND pads int8 with 0, not the zero point, so a PAD goes first."""
+    graph = model.subgraphs[0]
+    model.operatorCodes.append(schema.OperatorCodeT())
+    model.operatorCodes[-1].builtinCode = schema.BuiltinOperator.PAD
+
+    def add(like, shape, value=None):
+        graph.tensors.append(copy.copy(graph.tensors[like]))
+        graph.tensors[-1].shape = list(shape)
+        if value is not None:
+            make_constant(model, graph.tensors[-1], value)
+        return len(graph.tensors) - 1
+
+    for op in list(graph.operators):
+        if model.operatorCodes[op.opcodeIndex].builtinCode == schema.BuiltinOperator.SPACE_TO_BATCH_ND:
+            x, blocks, margins = op.inputs
+            sides = np.frombuffer(bytes(model.buffers[graph.tensors[margins].buffer].data), np.int32).reshape(-1, 2)
+            padding, pad = np.pad(sides, [(1, 1), (0, 0)]), schema.OperatorT()
+            pad.opcodeIndex, pad.inputs = len(model.operatorCodes) - 1, [x, add(margins, padding.shape, padding)]
+            pad.outputs = [add(x, graph.tensors[x].shape + padding.sum(1))]
+            op.inputs = [pad.outputs[0], blocks, add(margins, sides.shape, 0 * sides)]
+            graph.operators.insert(graph.operators.index(op), pad)
+
+
 def write_goldens(path, number_format):
     model = flatbuffer_utils.read_model(str(path))
+    codes = {code.builtinCode for code in model.operatorCodes}
+    if codes & {schema.BuiltinOperator.SPACE_TO_BATCH_ND, schema.BuiltinOperator.REDUCE_PROD}:
+        freeze_shapes(model, path)
+        pad_apart(model)
     if number_format in ("f16", "dynamic"):
         expand_weights(model)
     graph = model.subgraphs[0]
@@ -252,7 +303,10 @@ def write_goldens(path, number_format):
 
 
 def main(folder, first, count):
-    folder.mkdir(parents=True, exist_ok=True)
+    (folder / "refused").mkdir(parents=True, exist_ok=True)
+    keras.utils.set_random_seed(0)
+    refused = [keras.Input([4, 4, 1], 1), layers.ELU(), layers.Conv2D(2, 1), layers.UpSampling2D(interpolation="bilinear")]
+    (folder / "refused" / "elu_resize.tflite").write_bytes(convert(keras.Sequential(refused), "f32"))
     for seed in range(first, first + count):
         keras.backend.clear_session()
         keras.utils.set_random_seed(seed)

@@ -138,11 +138,8 @@ impl Builder {
 
     /// Pays for work on `values` numbers, so that a small file cannot ask for a great deal.
     pub(super) fn spend(&mut self, values: usize) -> Result<()> {
-        ensure!(
-            values <= self.budget,
-            "its constants are far larger than the file that holds them"
-        );
-        self.budget -= values;
+        self.budget = self.budget.saturating_sub(values);
+        ensure!(self.budget > 0, "its constants are far larger than the file that holds them");
         Ok(())
     }
 

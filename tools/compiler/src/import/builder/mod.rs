@@ -21,6 +21,9 @@ use crate::error::{ensure, invalid};
 use crate::graph::{Element, Graph, MAX_NODES, Node, Op, Tensor, TensorId};
 use crate::{About, Error, Model, Refusal, Result};
 
+/// Longer names are cut.
+pub(crate) const MAX_NAME: usize = 200;
+
 /// What an operator in a file reads or writes.
 #[derive(Clone, Debug)]
 pub(crate) enum Value {
@@ -140,13 +143,14 @@ impl Builder {
 
     /// Starts on a node of the file.
     pub fn begin(&mut self, name: &str) {
-        name.clone_into(&mut self.name);
+        self.name = name.chars().take(MAX_NAME).collect();
         (self.element, self.blocked) = (Element::F32, false);
     }
 
-    /// Passes on an operand of the node, unless it comes from a refused one.
+    /// Passes on an operand of the node, unless it comes from a skipped one.
     pub fn operand(&mut self, value: Value) -> Result<Value> {
-        let skipped = matches!(value, Value::Skipped);
+        // With the budget spent, every further node would work hard only to fail the same way.
+        let skipped = matches!(value, Value::Skipped) || self.budget == 0;
         self.blocked |= skipped;
         ensure!(!skipped, "it follows a node that was skipped");
         Ok(value)

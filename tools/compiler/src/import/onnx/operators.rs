@@ -5,7 +5,7 @@ use super::{Reader, encoding};
 use crate::Result;
 use crate::error::{ensure, invalid};
 use crate::graph::{BinaryKind, Clamp, Op, PoolKind, ReduceKind, Unary};
-use crate::import::builder::{Array, Builder, Value, axes, axis};
+use crate::import::builder::{Array, Builder, Encoding, Value, axes, axis};
 use crate::import::{Operands, unknown_operator};
 
 impl Operands<Node> for Reader<'_> {
@@ -80,7 +80,11 @@ impl Reader<'_> {
                 ensure!(!training, "it is in training mode; call `model.eval()` before export");
                 self.operand(node, 0)
             }
-            "Cast" => self.one(node, |b, x| b.cast(x, encoding(node.int("to", 0) as i32)?.kind())),
+            "Cast" => self.one(node, |b, x| {
+                let to = encoding(node.int("to", 0) as i32)?;
+                ensure!(to != Encoding::F16, "it rounds to float16; export the model in f32");
+                b.cast(x, to.kind())
+            }),
             "CastLike" => self.two(node, |b, x, like| {
                 b.cast(x, like.constant().unwrap_or(&Array::scalar(0.0)).kind)
             }),

@@ -87,6 +87,10 @@ impl Reader<'_> {
                 let size = self.operand(node, 0)?.shape().iter().product();
                 return Value::from(Array::sizes(&[size])).reshape(&[]).map(Some);
             }
+            // Arithmetic on the shape of a refused node's output is not to blame.
+            "Equal" | "Where" | "Mod" | "Range" | "ConstantOfShape" => {
+                node.inputs.iter().try_for_each(|name| self.value(name).map(drop))?;
+            }
             _ => {}
         }
         let constant = |name: &String| self.values.get(name.as_str())?.constant().ok().cloned();

@@ -4,13 +4,11 @@ use planus::errors::ErrorKind;
 use planus::{SliceWithStartOffset, TableRead, Vector};
 
 use crate::error::{ensure, invalid};
-use crate::import::builder::Encoding;
+use crate::import::builder::{Encoding, MAX_NAME};
 use crate::{Error, Result};
 
 /// The longest list of sizes or operands. Lists can be shared, so their cost must be bounded.
 const MAX_LIST: usize = 1024;
-/// Longer names are cut.
-const MAX_NAME: usize = 200;
 
 fn damaged<E>(_: E) -> Error {
     invalid!("the .tflite file is truncated or damaged")

@@ -1,0 +1,100 @@
+//! Keras and PyTorch exports, against the outputs of TFLite Micro and onnxruntime.
+//!
+//! `THUMBNET_EXPORTS` names another folder of the generators' models to check.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use std::{env, fs};
+
+use thumbnet_build::Model;
+use thumbnet_build::compile::{Backend, Goal, real_values};
+use thumbnet_build::graph::Element;
+
+use crate::export;
+
+pub fn models() -> Vec<PathBuf> {
+    let folder = env::var_os("THUMBNET_EXPORTS").map_or(export(""), PathBuf::from);
+    let mut paths: Vec<_> = fs::read_dir(folder).unwrap().map(|e| e.unwrap().path()).collect();
+    paths.retain(|path| path.extension().is_some_and(|kind| kind == "tflite" || kind == "onnx"));
+    paths.sort();
+    assert!(!paths.is_empty());
+    paths
+}
+
+fn check(path: &Path) -> Result<(), Box<dyn std::error::Error>> {
+    let model = Model::open(path)?;
+    let graph = &model.graph;
+    let golden = fs::read(path.with_extension("out.bin"))?;
+    let ours = model.runner()?.run_raw(&fs::read(path.with_extension("in.bin"))?)?;
+    if ours.len() != golden.len() {
+        return Err(format!("{} bytes of output, not {}", ours.len(), golden.len()).into());
+    }
+    let quantized = graph.tensors.iter().any(|tensor| tensor.element != Element::F32);
+    let real = |bytes| real_values(Element::F32, bytes);
+    let differing = if quantized {
+        ours.iter().zip(&golden).filter(|(a, b)| a != b).count()
+    } else {
+        real(&ours)
+            .into_iter()
+            .zip(real(&golden))
+            .filter(|(a, b)| a.is_nan() || (a - b).abs() > 1e-4)
+            .count()
+    };
+    if differing > 0 { Err(format!("{differing} outputs differ").into()) } else { Ok(()) }
+}
+
+#[test]
+fn exports_give_their_goldens() {
+    let paths = models();
+    let failure = |path: &PathBuf| Some(format!("{}: {}", path.display(), check(path).err()?));
+    let failures: Vec<_> = paths.iter().filter_map(failure).collect();
+    assert!(failures.is_empty(), "{} of {}:\n{}", failures.len(), paths.len(), failures.join("\n"));
+}
+
+/// The name of each node's operator.
+fn operators(model: &Model) -> Vec<&'static str> {
+    model.graph.nodes.iter().map(|node| node.op.name()).collect()
+}
+
+#[test]
+fn exports_cover_each_operator_in_each_format() {
+    let mut seen = BTreeSet::new();
+    for path in models() {
+        let Model { graph, about } = Model::open(&path).unwrap();
+        for node in &graph.nodes {
+            let format =
+                if about.channels_first { "onnx" } else { graph[node.output].element.name() };
+            seen.insert((format, node.op.name()));
+        }
+    }
+    let both = "conv, depthwise, dense, max pool, average pool, mean, add, sub, mul, concat, pad, \
+                slice, transpose, reshape, leaky relu, hard swish, sigmoid, tanh, softmax";
+    for (format, own) in [("int8", "relu6, convert"), ("onnx", "clip, log-softmax")] {
+        for operator in both.split(", ").chain(own.split(", ")) {
+            assert!(seen.contains(&(format, operator)), "no {operator} in {format}");
+        }
+    }
+}
+
+#[test]
+fn a_channels_first_cnn_runs_without_transposes_or_batch_norms() {
+    for name in ["cnn_dynamo.onnx", "cnn_legacy.onnx"] {
+        let model = Model::open(export(name)).unwrap();
+        assert_eq!(operators(&model), ["conv", "max pool", "depthwise", "dense"], "{name}");
+        assert_eq!(model.graph[model.graph.inputs[0]].shape, [1, 1, 12, 12]);
+    }
+}
+
+#[test]
+fn names_cannot_change_generated_code() {
+    let code =
+        |model: &Model| model.compile(Backend::Dsp, Goal::Speed).unwrap().files("m").unwrap();
+    for path in models().iter().step_by(5) {
+        let mut model = Model::open(path).unwrap();
+        let plain = code(&model);
+        let hostile = "\"#*/ }\r\n\\\"; compile_error!(\"x\"); /* {name} \u{202e}\0";
+        model.graph.tensors.iter_mut().for_each(|tensor| tensor.name = hostile.into());
+        model.graph.nodes.iter_mut().for_each(|node| node.name = hostile.into());
+        assert!(code(&model) == plain, "{}", path.display());
+    }
+}
