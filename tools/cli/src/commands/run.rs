@@ -23,10 +23,9 @@ pub struct Args {
     /// Run as firmware on this emulated core, and not on the host
     #[arg(long)]
     cpu: Option<Cpu>,
-    /// List every layer's output for the first case, and write it for all cases into DIR
-    /// [default: OUT.trace]
-    #[arg(long, value_name = "DIR")]
-    trace: Option<Option<PathBuf>>,
+    /// List every layer's output for the first case, and write it for all cases into OUT.trace
+    #[arg(long)]
+    trace: bool,
 }
 
 pub fn run(args: Args) -> anyhow::Result<()> {
@@ -41,14 +40,13 @@ pub fn run(args: Args) -> anyhow::Result<()> {
         }
         write_atomically(path, execute(&model, args.cpu, &input).with_context(in_model)?)?;
     }
-    if let Some(folder) = args.trace {
-        let beside_output = args.output.map(|path| {
+    if args.trace {
+        let folder = args.output.filter(|path| path.is_file()).map(|path| {
             let mut folder = path.into_os_string();
             folder.push(".trace");
             PathBuf::from(folder)
         });
-        trace(&model, args.cpu, &input, folder.or(beside_output).as_deref())
-            .with_context(in_model)?;
+        trace(&model, args.cpu, &input, folder.as_deref()).with_context(in_model)?;
     }
     Ok(())
 }

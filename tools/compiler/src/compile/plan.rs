@@ -51,7 +51,8 @@ struct Choice {
 }
 
 fn search(buffers: &[Buffer], limit: Option<usize>, work: &mut usize) -> Option<Vec<usize>> {
-    let mut offsets = vec![0; buffers.len()];
+    let (mut offsets, mut hashes) = (vec![0; buffers.len()], vec![0; buffers.len()]);
+    let hasher = BuildHasherDefault::<DefaultHasher>::default();
     let (mut live, mut choices) = (Vec::<usize>::new(), Vec::<Choice>::new());
     let mut seen = HashSet::new();
     let (mut deepest, mut give_up) = (0, *work + PATIENCE);
@@ -65,9 +66,7 @@ fn search(buffers: &[Buffer], limit: Option<usize>, work: &mut usize) -> Option<
             return None;
         }
         // What lies ahead depends only on the live buffers, so a state seen before has failed.
-        let hasher = BuildHasherDefault::<DefaultHasher>::default();
-        let state =
-            live.iter().fold(0, |state, &other| state ^ hasher.hash_one((other, offsets[other])));
+        let state = live.iter().fold(0, |state, &other| state ^ hashes[other]);
         let untried = match seen.insert((index, state)) {
             true => candidates(buffers, &offsets, &live, index, limit),
             false => Vec::new(),
@@ -76,8 +75,9 @@ fn search(buffers: &[Buffer], limit: Option<usize>, work: &mut usize) -> Option<
         loop {
             let index = choices.len().checked_sub(1)?;
             if let Some(offset) = choices[index].untried.pop() {
-                offsets[index] = offset;
-                live.push(index);
+                (offsets[index], hashes[index]) = (offset, hasher.hash_one((index, offset)));
+                // In order of offset, as far as it goes, which spares `candidates` most sorting.
+                live.insert(live.partition_point(|&other| offsets[other] < offset), index);
                 break;
             }
             live.extend(choices.pop()?.died);
@@ -186,6 +186,6 @@ mod tests {
     fn a_chain_jumps_clear_before_and_after_its_largest_tensor() {
         let layers =
             [(250, 0), (500, 260), (500, 20), (1000, 505), (250, 5), (500, 255), (500, 20)];
-        assert_eq!(assert_sound(&chain(&layers)), 1030);
+        assert_eq!(assert_sound(&chain(&layers)), 1010);
     }
 }

@@ -5,7 +5,7 @@ use thumbnet::op::{Arithmetic, Binary, Combine, Loop, Product, Rescale, Sum, Ter
 
 use super::activation::{by_table, clamp_output, limits};
 use super::loops::{for_host, merge, strides};
-use super::{Call, Lowered, Reason, Reuse, Site, table};
+use super::{Call, Goal, Lowered, Reason, Reuse, Site, table};
 use crate::compile::affine;
 use crate::graph::{BinaryKind, Clamp, Element, broadcast};
 
@@ -15,7 +15,12 @@ struct Layout {
     order: [usize; 2],
     run: Loop<2>,
     outer: Vec<Loop<2>>,
+    /// How many times the second operand, a constant, is stored.
+    copies: usize,
 }
+
+/// A constant for each channel is repeated up to this size, so that runs are few and long.
+const REPEATED_BYTES: usize = 128;
 
 pub(super) fn binary(site: &Site, kind: BinaryKind, clamp: Clamp) -> Result<Lowered, Reason> {
     let layout = Layout::new(site)?;
@@ -80,8 +85,18 @@ impl Layout {
             order.reverse();
             outer.iter_mut().for_each(|outer| outer.strides.reverse());
         }
-        let run = if outer.is_empty() { Loop::ONCE } else { outer.remove(0) };
-        Ok(Self { order, run, outer })
+        let mut run = if outer.is_empty() { Loop::ONCE } else { outer.remove(0) };
+        let mut copies = 1;
+        if let (Some(constant), [pixels]) = (&site.inputs[order[1]].constant, &mut outer[..])
+            && (run.strides, pixels.strides) == ([1, 1], [run.count, 0])
+            && site.goal == Goal::Speed
+        {
+            let divides = |&copies: &usize| pixels.count.is_multiple_of(copies);
+            copies = (1..=REPEATED_BYTES / constant.len()).rfind(divides).unwrap_or(1);
+            run.count *= copies;
+            *pixels = Loop { count: pixels.count / copies, strides: [run.count, 0] };
+        }
+        Ok(Self { order, run, outer, copies })
     }
 
     fn lower_int8<F>(&self, site: &Site, function: F, ty: &str, code: &str, clamp: Clamp) -> Lowered
@@ -117,7 +132,7 @@ impl Layout {
             },
         );
         // A valid node has at most one constant input.
-        let call = call.with_data(&[a_data, b_data].concat());
+        let call = call.with_data(&[a_data, &b_data.repeat(self.copies)].concat());
         let inputs = (0..2).filter(|&i| site.inputs[i].values() == site.output.values()).collect();
         Lowered::new(vec![call], Reuse::Below { inputs, lead: 0 }).then(clamp_output(site, clamp))
     }
