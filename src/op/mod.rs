@@ -50,12 +50,7 @@ pub mod prelude {
 
 /// Includes the module that `build.rs` emitted under this name.
 ///
-/// ```ignore
-/// thumbnet::include_model!("kws");
-///
-/// let mut arena = kws::Arena::new();
-/// let scores = kws::run(&mut arena);
-/// ```
+/// After `include_model!("kws")`, `kws::run(&mut kws::Arena::new())` runs the model.
 #[macro_export]
 macro_rules! include_model {
     ($name:literal) => {

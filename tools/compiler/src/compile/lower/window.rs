@@ -96,15 +96,15 @@ pub(super) fn pool(
         let run = move |arena: &mut [u32], from, to, _: &[u32]| step.run(arena, from, to);
         Lowered::new(vec![Call::unary(Place::Input(0), "RealPool", value, run)], Reuse::Never)
     } else {
-        let (name, function): (_, fn(&Shape, &Window, &mut [u32], usize, usize)) = match kind {
-            PoolKind::Max => ("MaxPool", op::max_pool),
-            PoolKind::Average => ("AveragePool", op::average_pool),
-        };
+        let name = if kind == PoolKind::Max { "MaxPool" } else { "AveragePool" };
         let call = Call::unary(
             Place::Input(0),
             format!("{name}<{}, {}, {}>", input.height, input.width, input.channels),
             format!("{name}({window:?})"),
-            move |arena, from, to, _| function(&input, &window, arena, from, to),
+            move |arena, from, to, _| match kind {
+                PoolKind::Max => op::max_pool(&input, &window, arena, from, to),
+                PoolKind::Average => op::average_pool(&input, &window, arena, from, to),
+            },
         );
         Lowered::overlapping(call, op::pool_output_lead(input, window))
     };
