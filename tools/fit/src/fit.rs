@@ -76,7 +76,8 @@ impl Recipe {
         Ok(fitted)
     }
 
-    /// Gives an anomaly detector the highest of the thresholds of these sets of normal examples.
+    /// Gives an anomaly detector the highest of the thresholds of these sets of normal examples:
+    /// the one that it was fitted to, then any that were held out.
     pub(crate) fn set_threshold<'a>(
         &self,
         model: &mut Model,
@@ -84,8 +85,10 @@ impl Recipe {
     ) -> Result<()> {
         if let Task::Anomaly { .. } = model.about.task {
             let (mut threshold, share) = (f32::MIN, self.settings.false_alarms.unwrap_or(0.01));
-            for data in normal {
+            for (held_out, data) in normal.into_iter().enumerate() {
                 let mut scores = outputs(model, &data.inputs, None)?;
+                // The very highest scores of a small held-out set would say little.
+                let share = if held_out > 0 { share.max(2.5 / data.len() as f32) } else { share };
                 threshold = threshold.max(anomaly::threshold(&mut scores, share)?);
             }
             model.about.task = Task::Anomaly { threshold };

@@ -54,8 +54,9 @@ pub fn run(args: Args) -> anyhow::Result<()> {
     }
     if let Some(report) = &args.report {
         let title = path.file_name().unwrap_or_default().to_string_lossy();
-        let trial = Some(("Score", &trial));
-        Report { title: &title, model: &model, curve: &[], trial, selection: None }.save(report)?;
+        let trials = &[("All data", &trial)];
+        Report { title: &title, model: &model, curve: &[], trials, selection: None }
+            .save(report)?;
     }
     Ok(())
 }

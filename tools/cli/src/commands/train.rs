@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use indicatif::{ProgressBar, ProgressStyle};
+use thumbnet::window::Shape;
 use thumbnet_data::{Dataset, Figure, Source, Targets};
 use thumbnet_fit::{Fitted, Grid, Kind, Recipe, Report, Selection, Trial};
 use thumbnet_train::Progress;
@@ -57,7 +58,12 @@ pub fn read(source: &Source, recipes: &[Recipe]) -> Result<Dataset> {
         }
         Targets::Values { names: targets, .. } => format!("numeric targets{}", names(targets)),
     };
-    eprintln!("{} examples of {}{}, with {targets}", data.len(), data.shape, names(&data.features));
+    let shape = match data.shape {
+        Shape { height: 1, width: 1, channels } => format!("{channels} inputs"),
+        Shape { height: 1, width, channels } => format!("{width} steps of {channels} inputs"),
+        shape => format!("{shape} pixels"),
+    };
+    eprintln!("{} examples of {shape}{}, with {targets}", data.len(), names(&data.features));
     Ok(data)
 }
 
@@ -133,21 +139,18 @@ impl Extras {
         if let Some(equations) = fitted.equations() {
             print!("{equations}");
         }
-        let training = Trial::run(model, data)?;
+        // After a selection, every example has had a say, and the folds are the better estimate.
+        let validation = validation.as_ref().filter(|_| selection.is_none());
+        let all = Trial::run(model, data)?;
         let test = |path| Trial::run(model, source.beside(path).read_for(model)?);
         let test = self.test.as_ref().map(test).transpose()?;
-        let trials = [
-            ("Training", Some(&training)),
-            ("Validation", validation.as_ref()),
-            ("Test", test.as_ref()),
-        ];
+        let trials = [("All data", Some(&all)), ("Held out", validation), ("Test", test.as_ref())];
         let trials =
             Vec::from_iter(trials.into_iter().filter_map(|(name, trial)| Some((name, trial?))));
         trials.iter().for_each(|(name, trial)| println!("{name}: {}", trial.score));
         if let Some(path) = &self.report {
             let title = source.data.file_name().unwrap_or_default().to_string_lossy();
-            Report { title: &title, model, curve, trial: trials.last().copied(), selection }
-                .save(path)?;
+            Report { title: &title, model, curve, trials: &trials, selection }.save(path)?;
         }
         Ok(())
     }

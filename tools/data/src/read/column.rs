@@ -74,7 +74,7 @@ impl Column {
 
     /// The classes that the cells name: numbers in order, then text in order.
     pub fn classes(&self) -> Result<Targets> {
-        let Distinct { cells, .. } = self.distinct()?;
+        let Distinct { cells, indices } = self.distinct()?;
         ensure!(
             cells.len() <= MAX_CLASSES,
             "column {} has {} different values, and a classifier takes at most {MAX_CLASSES}",
@@ -87,6 +87,11 @@ impl Column {
             let missing =
                 matches!(&*folded, "nan" | "n/a" | "#n/a" | "#div/0!" | "#value!" | "#ref!");
             ensure!(!missing, "{place}: {} marks a missing label", quote(cell));
+            ensure!(
+                !cell.contains(char::is_control),
+                "{place}: {} holds a control character",
+                quote(cell)
+            );
             // Single letters may differ by case alone: they could be handwriting.
             let key = if name.chars().count() > 1 && number(cell).is_none() {
                 folded
@@ -100,6 +105,16 @@ impl Column {
                 quote(cell),
                 quote(other)
             );
+        }
+        let mut counts = vec![0; cells.len()];
+        indices.iter().for_each(|&index| counts[index] += 1);
+        for (&(cell, place), count) in cells.iter().zip(counts) {
+            if count == 1 && indices.len() >= 10 * cells.len() {
+                eprintln!(
+                    "Only {place} holds {}. Check that it is a class of its own.",
+                    quote(cell)
+                );
+            }
         }
         let mut names = Vec::from_iter(spellings.into_values().map(|(name, _)| name));
         let rank = |name: &str| number(name).unwrap_or(f64::INFINITY);

@@ -30,6 +30,10 @@ impl Numbers {
         let value = if let Ok(value) = cell.parse::<f32>() {
             self.seen_point = self.seen_point || cell.contains('.');
             value
+        } else if let Some(size) =
+            cell.strip_prefix('\u{2212}').filter(|size| number(size).is_some())
+        {
+            -self.parse(size, place)?
         } else if let (Some(value), Some((whole, part))) = (number(cell), cell.split_once(',')) {
             let whole = whole.trim_start_matches(['-', '+']);
             self.seen_certain_comma |= part.len() != 3 || whole.len() > 3 || whole == "0";

@@ -26,6 +26,7 @@ fn a_table_reads_the_same_however_it_was_saved() {
         CLEAN.replace("walk", "\"walk\"").replace("kind", "KIND "),
         CLEAN.replace('\u{e9}', "e\u{301}"),
         format!("Log of 3 May,,\n\n{CLEAN}"),
+        CLEAN.replace('-', "\u{2212}"),
         format!("sep=,\n{CLEAN}"),
         format!("# {CLEAN}"),
         ",x,y,kind\n0,1.5,2,walk\n1,-3,4.25,r\u{e9}st\n2,5,6,walk".into(),
@@ -52,6 +53,7 @@ fn a_bad_cell_is_named_by_row_and_column() {
         ("6,walk", "6,", "row 4, column \"kind\": the cell is empty"),
         ("6,walk", "6,Walk", "\"Walk\" looks like \"walk\" of row 2"),
         ("6,walk", "6,#N/A", "marks a missing label"),
+        ("6,walk", "6,\x1b[1mwalk", "control character"),
         ("x,y", "x,x", "2 columns are named \"x\""),
         ("kind", "sort", "there is no column \"kind\"; the columns are \"x\", \"y\", \"sort\""),
     ] {

@@ -10,7 +10,7 @@ use crate::Trial;
 
 const MAX_CLASSES: usize = 64;
 
-pub fn confusion(score: &Score) -> Markup {
+pub fn confusion(set: &str, score: &Score) -> Markup {
     let Score::Classes { names, confusion, .. } = score else { return html! {} };
     if names.len() > MAX_CLASSES {
         return html! {};
@@ -34,12 +34,12 @@ pub fn confusion(score: &Score) -> Markup {
     };
     section(
         "Confusion matrix",
-        "Each row is a true class, and each column is the model's answer.",
+        &format!("{set}: a row for each true class, a column for each answer."),
         matrix,
     )
 }
 
-pub fn worst(model: &Model, trial: &Trial) -> Result<Markup> {
+pub fn worst(set: &str, model: &Model, trial: &Trial) -> Result<Markup> {
     let (data, task) = (&trial.data, &model.about.task);
     let rule = Answer::rule(task, trial.outputs.len() / data.len(), &trial.outputs);
     let figures =
@@ -98,7 +98,11 @@ pub fn worst(model: &Model, trial: &Trial) -> Result<Markup> {
     } else {
         "The worst mistakes"
     };
-    Ok(section(title, "The worst comes first. Look for wrong labels among them.", body))
+    Ok(section(
+        title,
+        &format!("{set}, from the worst down. Look for faulty data among them."),
+        body,
+    ))
 }
 
 /// A picture, or a line for each channel of a signal.

@@ -26,8 +26,9 @@ pub struct Report<'a> {
     pub model: &'a Model,
     /// Its scores after each epoch.
     pub curve: &'a [Epoch],
-    /// Its answers for some examples, and what to call those.
-    pub trial: Option<(&'a str, &'a Trial)>,
+    /// Its answers for some named sets of examples. The fit is drawn over the first set, and the
+    /// mistakes are those of the last.
+    pub trials: &'a [(&'a str, &'a Trial)],
     /// The cross-validation that chose it.
     pub selection: Option<&'a Selection>,
 }
@@ -59,7 +60,7 @@ impl Report<'_> {
                         @if (1..=40).contains(&about.features.len()) {
                             dt { "Inputs" } dd { (about.features.join(", ")) }
                         }
-                        @if let Some((name, trial)) = self.trial {
+                        @for (name, trial) in self.trials {
                             dt { (name) } dd { (trial.score.to_string()) }
                         }
                     }
@@ -67,12 +68,14 @@ impl Report<'_> {
                         (progress::selection(selection)?)
                     }
                     (progress::learning_curves(self.curve)?)
-                    @if let Some((_, trial)) = self.trial {
-                        (mistakes::confusion(&trial.score))
+                    @if let Some((_, trial)) = self.trials.first() {
                         (fit::section(model, trial)?)
-                        (mistakes::worst(model, trial)?)
                     }
-                    (picture::filters(model, self.trial.map(|(_, trial)| trial.data.shape))?)
+                    @if let Some((name, trial)) = self.trials.last() {
+                        (mistakes::confusion(name, &trial.score))
+                        (mistakes::worst(name, model, trial)?)
+                    }
+                    (picture::filters(model, self.trials.first().map(|(_, trial)| trial.data.shape))?)
                     (memory::section(model)?)
                 }
             }
