@@ -1,7 +1,6 @@
 //! The boards, as their own crates describe them.
 
-use std::ffi::OsStr;
-
+use thumbnet_build::Model;
 use toml_edit::DocumentMut;
 
 use crate::workshop::{self, SOURCES, Workshop, source};
@@ -101,13 +100,15 @@ fn region_length(script: &str, region: &str) -> Option<usize> {
     terms.try_fold(first, |length, term| length.checked_sub(term?))
 }
 
-/// Runs `cargo build --release` in a board's folder, with these variables set for its build
-/// scripts and these features on.
-pub fn build_board(name: &str, env: &[(&str, &OsStr)], features: &[&str]) -> Result<Elf> {
-    let board = Board::find(name)?;
+/// Runs `cargo build --release` in a board's folder, with `model` in its application and these
+/// variables set for its build scripts.
+pub fn build_board(board: &Board, model: &Model, variables: &[(&str, &str)]) -> Result<Elf> {
     let workshop = Workshop::open()?;
-    let mut cargo = workshop.cargo(&workshop.sources().join("boards").join(name), &board.target)?;
-    cargo.envs(env.iter().copied()).args(["--features", &features.join(",")]);
+    let folder = workshop.sources().with_file_name("board-model");
+    workshop::mirror(&folder, [("model.safetensors", &model.to_bytes()?[..])])?;
+    let crate_folder = workshop.sources().join("boards").join(&board.name);
+    let mut cargo = workshop.cargo(&crate_folder, &board.target)?;
+    cargo.env("THUMBNET_MODEL", folder.join("model.safetensors")).envs(variables.iter().copied());
     Elf::new(workshop::product(cargo)?)
 }
 

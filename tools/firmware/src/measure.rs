@@ -6,7 +6,7 @@ use thumbnet_build::Model;
 use thumbnet_build::compile::Goal;
 use thumbnet_build::graph::Element;
 
-use crate::{Cpu, Cycles, Firmware, Outcome, Result, Runner, Subject};
+use crate::{Cpu, Cycles, Error, Firmware, Outcome, Result, Runner, Subject};
 
 const NAME: &str = "the model";
 
@@ -21,6 +21,8 @@ pub fn run(model: &Model, cpu: Cpu, input: &[u8]) -> Result<Vec<u8>> {
 pub enum Work {
     /// One inference.
     Inference(Goal),
+    /// One step of [`Subject::training`].
+    TrainingStep,
 }
 
 /// What a model costs on one core.
@@ -68,15 +70,22 @@ impl Runner {
         link_all: bool,
     ) -> Result<Measurement> {
         let input = input.unwrap_or_else(|| random_case(model));
-        let Work::Inference(goal) = work;
-        let program = model.compile(self.cpu.backend(), goal)?;
-        let subject = Subject::program(NAME, &program)?;
+        let (subject, steps) = match work {
+            Work::Inference(goal) => {
+                let program = model.compile(self.cpu.backend(), goal)?;
+                (Subject::program(NAME, &program)?, program.steps().to_vec())
+            }
+            Work::TrainingStep => (Subject::training(NAME, model)?, Vec::new()),
+        };
 
         let linked = if link_all { &input } else { subject.first_case(&input) };
         let firmware = self.build_with_cases(vec![subject], &[linked])?;
         let outcome = firmware.run(&[&input])?.remove(0);
+        if work == Work::TrainingStep {
+            check_losses(&outcome.outputs, firmware.subjects()[0].output_bytes())?;
+        }
         let cycles = firmware.cycles(&[&input])?.remove(0);
-        let layers = (program.steps().iter().zip(&cycles.steps))
+        let layers = (steps.iter().zip(&cycles.steps))
             .map(|(step, &cycles)| Layer {
                 kind: step.kind.clone(),
                 kernel: step.kernel,
@@ -101,6 +110,17 @@ impl Measurement {
     pub fn ram_bytes(&self) -> usize {
         self.firmware.ram_bytes(&self.outcome)
     }
+}
+
+/// A refused step returns early, so its cycles would mislead.
+fn check_losses(outputs: &[u8], output_bytes: usize) -> Result<()> {
+    let is_nan =
+        |output: &[u8]| output.first_chunk().is_some_and(|loss| f32::from_le_bytes(*loss).is_nan());
+    outputs.chunks(output_bytes).position(is_nan).map_or(Ok(()), |case| {
+        Err(Error::Refused(format!(
+            "case {case} cannot be learned: its input or its loss is not finite"
+        )))
+    })
 }
 
 /// Any bytes for a quantized input, and values from -1 to 1 for a real one.

@@ -16,14 +16,12 @@ const VENDOR: &str = "vendor/thumbnet";
 
 const DEPENDENCIES: &str = r#"
 [dependencies]
+bytemuck = "1"
 portable-atomic = { version = "1", features = ["critical-section"] }
 static_cell = "2"
 thumbnet = { path = "vendor/thumbnet" }
 thumbnet-board = { path = "vendor/thumbnet/boards/support" }
 thumbnet-link = { path = "vendor/thumbnet/tools/link" }
-
-[build-dependencies]
-thumbnet-build = { path = "vendor/thumbnet/tools/compiler" }
 
 [workspace]
 exclude = ["vendor"]
@@ -31,6 +29,11 @@ exclude = ["vendor"]
 # Unoptimised code does not fit the smaller boards.
 [profile.dev]
 opt-level = "s"
+"#;
+
+const BUILD_DEPENDENCIES: &str = r#"
+[build-dependencies]
+thumbnet-build = { path = "vendor/thumbnet/tools/compiler" }
 "#;
 
 /// Bytes of each memory.
@@ -55,13 +58,8 @@ impl Project {
     /// What is allowed for the model's stack, where there is no QEMU to measure it.
     const UNMEASURED_STACK: usize = 2048;
 
-    /// A project that runs the model in this file, or an error that says by how much it does
-    /// not fit the board.
-    pub fn new(board: &Board, model_path: &Path, goal: Goal) -> Result<Self> {
-        let model = Model::open(model_path)?;
-        let footprint = footprint(board, &model, goal)?;
-        check_fit(board, footprint, model_path)?;
-
+    /// A project with the board's drivers and thumbnet, and no model.
+    pub fn bare(board: &Board) -> Self {
         let vendored = SOURCES.iter().filter(|(path, _)| {
             !path.starts_with("boards/") || path.starts_with("boards/support/")
         });
@@ -72,16 +70,33 @@ impl Project {
             Some((path.strip_prefix(&folder)?.to_string(), bytes.to_vec()))
         }));
 
-        let (model_name, model_bytes) = one_file(model_path, &model)?;
         let texts = [
             ("Cargo.toml", manifest(board)),
-            ("Cargo.lock", source("boards/Cargo.lock").unwrap_or_default().into()),
+            ("Cargo.lock", embedded("boards/Cargo.lock").into()),
             (".cargo/config.toml", config(board)),
             (".gitignore", "/target\n".into()),
-            ("README.md", readme(board, &model_name)),
+            ("README.md", readme(board)),
+            ("build.rs", embedded("boards/link.rs").into()),
+            ("src/main.rs", include_str!("../template/bare.rs").into()),
+        ];
+        files.extend(texts.map(|(name, text)| (name.into(), text.into())));
+        Self { files, footprint: Self::OVERHEAD }
+    }
+
+    /// A project that runs the model in this file, or an error that says by how much it does
+    /// not fit the board.
+    pub fn new(board: &Board, model_path: &Path, goal: Goal) -> Result<Self> {
+        let model = Model::open(model_path)?;
+        let footprint = footprint(board, &model, goal)?;
+        check_fit(board, footprint, model_path)?;
+
+        let mut files = Self::bare(board).files;
+        let (model_name, model_bytes) = one_file(model_path, &model)?;
+        let texts = [
+            ("Cargo.toml", manifest(board) + BUILD_DEPENDENCIES),
             ("build.rs", build_script(&model_name, goal)),
             ("link.rs", embedded("boards/link.rs").replace("fn main", "pub fn main")),
-            ("src/main.rs", include_str!("../template/main.rs").into()),
+            ("src/main.rs", include_str!("../template/with_model.rs").into()),
         ];
         files.extend(texts.map(|(name, text)| (name.into(), text.into())));
         files.insert(model_name, model_bytes);
@@ -206,14 +221,14 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {{
     )
 }
 
-fn readme(board: &Board, model: &str) -> String {
+fn readme(board: &Board) -> String {
     let emulate =
         board.qemu.as_ref().map_or("", |_| "- `cargo emulate` runs it in QEMU, until Ctrl-C.\n");
     format!(
         "# Firmware for the {}
 
-It runs `{model}` and prints the output on the UART. Start from `src/main.rs`; the pins and clocks
-are in `src/board.rs`. `vendor/` holds thumbnet's source.
+Start from `src/main.rs`. The pins and clocks are in `src/board.rs`, and `vendor/` holds thumbnet's
+source.
 
 - `cargo run --release` flashes it with [probe-rs](https://probe.rs).
 {emulate}",

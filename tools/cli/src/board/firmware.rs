@@ -25,13 +25,8 @@ pub enum Learn {
 /// The board's firmware, with `model` in it.
 pub fn build(board: &Board, model: &Model, learn: Learn) -> Result<Elf> {
     eprintln!("Building firmware for the {}", board.title);
-    let folder = tempfile::tempdir()?;
-    let path = folder.path().join("model.safetensors");
-    model.save(&path)?;
     let learn = learn.to_possible_value().context("every way of learning has a name")?;
-    let variables =
-        [("THUMBNET_MODEL", path.as_ref()), ("THUMBNET_LEARN", learn.get_name().as_ref())];
-    Ok(thumbnet_firmware::build_board(&board.name, &variables, &[])?)
+    Ok(thumbnet_firmware::build_board(board, model, &[("THUMBNET_LEARN", learn.get_name())])?)
 }
 
 /// The QEMU machine that stands in for `board`.

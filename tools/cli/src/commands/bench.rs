@@ -19,6 +19,9 @@ pub struct Args {
     /// The core to build for and emulate
     #[arg(long)]
     cpu: Cpu,
+    /// Measure one step of SGD on an f32 model, in place of an inference
+    #[arg(long, conflicts_with = "small")]
+    train_step: bool,
     /// Raw input tensors, back to back [default: one random case]
     #[arg(long, value_name = "IN")]
     input: Option<PathBuf>,
@@ -46,7 +49,8 @@ pub fn run(args: Args) -> anyhow::Result<()> {
     ensure!(args.clock.is_normal() && args.clock > 0.0, "--clock must be above 0 MHz");
     let model = Model::open(&args.model)?;
     let input = args.input.as_ref().map(|path| read_cases(path, &model)).transpose()?;
-    let work = Work::Inference(if args.small { Goal::Size } else { Goal::Speed });
+    let goal = if args.small { Goal::Size } else { Goal::Speed };
+    let work = if args.train_step { Work::TrainingStep } else { Work::Inference(goal) };
 
     eprintln!("building firmware for {} and running it in QEMU", args.cpu);
     let runner = Runner { cpu: args.cpu, opt_level: args.opt_level };
@@ -59,7 +63,8 @@ pub fn run(args: Args) -> anyhow::Result<()> {
         write_atomically(path, measured.firmware.elf().bytes())?;
     }
 
-    let macs = model.graph.cost().macs as u64;
+    // A training step does more than the forward pass that the graph counts.
+    let macs = if args.train_step { 0 } else { model.graph.cost().macs as u64 };
     if args.json {
         println!("{:#}", as_json(&args, &measured, macs));
     } else {
@@ -95,7 +100,7 @@ fn as_json(args: &Args, measured: &Measurement, macs: u64) -> serde_json::Value 
         "cycles": cycles.total,
         "slow_flash": cycles.slow_flash,
         "instructions": cycles.instructions,
-        "macs": macs,
+        "macs": (!args.train_step).then_some(macs),
         "cycles_per_mac": per_mac(cycles.total, macs),
         "clock_mhz": args.clock,
         "milliseconds": milliseconds(cycles.total, args.clock),
@@ -141,8 +146,9 @@ fn print_totals(args: &Args, measured: &Measurement, macs: u64) {
     println!("slow flash  {} ({}, with 5 wait states)", cycles.slow_flash, time(cycles.slow_flash));
     println!("flash       {} bytes", measured.flash_bytes());
     println!(
-        "RAM         {} bytes (arena {}, stack {})",
+        "RAM         {} bytes ({} {}, stack {})",
         measured.ram_bytes(),
+        if args.train_step { "network and workspace" } else { "arena" },
         outcome.state_bytes,
         outcome.stack_bytes
     );

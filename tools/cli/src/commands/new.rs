@@ -13,11 +13,11 @@ pub struct Args {
     /// The board to run on
     #[arg(long, value_parser = board_names())]
     board: String,
-    /// A .safetensors, .tflite or .onnx file
+    /// A .safetensors, .tflite or .onnx file [default: a project with no model]
     #[arg(long)]
-    model: PathBuf,
+    model: Option<PathBuf>,
     /// Trade speed for the smallest flash
-    #[arg(long)]
+    #[arg(long, requires = "model")]
     small: bool,
 }
 
@@ -27,9 +27,13 @@ fn board_names() -> Vec<&'static str> {
 
 pub fn run(args: Args) -> anyhow::Result<()> {
     let board = Board::find(&args.board)?;
-    eprintln!("measuring the model for the {}", board.title);
-    let project =
-        Project::new(&board, &args.model, if args.small { Goal::Size } else { Goal::Speed })?;
+    let project = match &args.model {
+        Some(model) => {
+            eprintln!("measuring the model for the {}", board.title);
+            Project::new(&board, model, if args.small { Goal::Size } else { Goal::Speed })?
+        }
+        None => Project::bare(&board),
+    };
     project.write(&args.folder)?;
 
     let needs = project.footprint();

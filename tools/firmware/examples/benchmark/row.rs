@@ -59,7 +59,7 @@ impl Row {
         let measure = |opt_level| -> anyhow::Result<Measurement> {
             let work = match target.task {
                 Task::Inference => Work::Inference(Goal::Speed),
-                Task::SgdStep => anyhow::bail!("not yet"),
+                Task::SgdStep => Work::TrainingStep,
             };
             let measured =
                 Runner { cpu: target.cpu, opt_level }.measure(&model, work, None, false)?;

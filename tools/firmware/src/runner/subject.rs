@@ -5,6 +5,8 @@ use std::ops::Range;
 use thumbnet_build::Model;
 use thumbnet_build::compile::{Goal, Program};
 
+use thumbnet_build::network::Sequential;
+
 use crate::{Cpu, Files, Result};
 
 /// A model, a training step or a function, ready to be linked with the harness.
@@ -20,6 +22,9 @@ pub struct Subject {
 }
 
 impl Subject {
+    /// The learning rate of [`Self::training`].
+    pub const RATE: f32 = 0.01;
+
     /// Inference with a model, compiled for `cpu`.
     pub fn model(name: &str, model: &Model, cpu: Cpu, goal: Goal) -> Result<Self> {
         Self::program(name, &model.compile(cpu.backend(), goal)?)
@@ -41,6 +46,37 @@ impl Subject {
             output_bytes: program.outputs().iter().map(|port| port.bytes()).sum(),
             state_bytes: program.arena_bytes(),
             files: glue.beside(Files::from_iter(program.files("model")?)),
+        })
+    }
+
+    /// One step of SGD on an f32 model for each case, with softmax cross-entropy. Case `n` has
+    /// label `n` modulo the classes. Its output is the loss and then every parameter, as f32.
+    pub fn training(name: &str, model: &Model) -> Result<Self> {
+        let network = Sequential::from_graph(&model.graph)?;
+        let parameters: Vec<_> = network.parameters.iter().flat_map(|p| p.to_le_bytes()).collect();
+        let glue = Glue {
+            items: &format!(
+                "{} const RATE: f32 = {:?}; mod trainer; pub use trainer::State;",
+                network.source("Net"),
+                Self::RATE
+            ),
+            keeps_state: true,
+            start: "state.start();",
+            load: "port.read(&mut state.input);",
+            run: "state.step();",
+            store: "port.write(&[state.loss]);
+                port.write(thumbnet::net::Network::parameters(&state.net));",
+        };
+        let input_bytes = 4 * network.plan().input().values();
+        Ok(Self {
+            name: name.into(),
+            input_bytes,
+            output_bytes: 4 + parameters.len(),
+            state_bytes: input_bytes + parameters.len() + 4 * network.plan().workspace(),
+            files: glue.beside(Files::from([
+                ("trainer.rs".into(), include_bytes!("../../harness/trainer.rs").into()),
+                ("parameters.bin".into(), parameters),
+            ])),
         })
     }
 

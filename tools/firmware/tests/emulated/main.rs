@@ -4,6 +4,7 @@ mod export;
 mod harness;
 mod models;
 mod project;
+mod training;
 
 use std::path::PathBuf;
 use std::process::Command;
@@ -44,4 +45,8 @@ fn stdout(command: &mut Command) -> String {
         [&output.stdout, &output.stderr].map(|text| String::from_utf8_lossy(text));
     assert!(output.status.success(), "{command:?}: {}\n{stdout}{stderr}", output.status);
     stdout.into()
+}
+
+fn floats(bytes: &[u8]) -> Vec<f32> {
+    bytes.as_chunks().0.iter().map(|value| f32::from_le_bytes(*value)).collect()
 }

@@ -6,7 +6,7 @@ use std::process::Command;
 use thumbnet_build::compile::Goal;
 use thumbnet_firmware::{Cpu, Firmware, OptLevel, Runner, Subject};
 
-use crate::{Golden, data, stdout};
+use crate::{Golden, data, floats, stdout};
 
 /// The int8 models, or the others.
 fn goldens(int8: bool) -> Vec<Golden> {
@@ -41,8 +41,6 @@ pub fn unwanted_symbols(firmware: &Firmware, soft_float: bool) -> Vec<&str> {
 #[test]
 #[ignore = "needs QEMU, the thumb targets and THUMBNET_DATA"]
 fn every_model_matches_its_golden_outputs_on_every_core() {
-    let floats =
-        |bytes: &[u8]| bytes.as_chunks().0.iter().map(|b| f32::from_le_bytes(*b)).collect();
     for int8 in [true, false] {
         let goldens = goldens(int8);
         let inputs: Vec<_> = goldens.iter().map(|golden| &golden.input[..]).collect();
@@ -50,8 +48,7 @@ fn every_model_matches_its_golden_outputs_on_every_core() {
             let firmware = Runner::new(cpu).build(subjects(&goldens, cpu)).unwrap();
             assert_eq!(unwanted_symbols(&firmware, int8), [""; 0], "on {cpu}");
             for (golden, outcome) in goldens.iter().zip(firmware.run(&inputs).unwrap()) {
-                let (found, expected): (Vec<_>, Vec<_>) =
-                    (floats(&outcome.outputs), floats(&golden.output));
+                let (found, expected) = (floats(&outcome.outputs), floats(&golden.output));
                 let close = found.iter().zip(expected).all(|(a, b)| (a - b).abs() <= 1e-4);
                 assert_eq!(outcome.outputs.len(), golden.output.len());
                 assert!(
