@@ -39,12 +39,7 @@ impl Sequential {
         };
         let is_real = graph.tensors.iter().all(|tensor| tensor.element == Element::F32);
         ensure!(is_real, "only an f32 model can be trained whole, and this one is quantized");
-        let first_shape = graph.nodes.iter().find_map(|node| match node.op {
-            Op::Conv { geometry, .. } => Some(geometry.input),
-            Op::Pool { input, .. } => Some(input),
-            _ => None,
-        });
-        let start = first_shape.ok_or_else(|| invalid!("the model has no layer with weights"))?;
+        let start = input_shape(graph, &graph[input].shape);
         let (mut tensor, mut shape) = (input, start);
         let (mut specs, mut parameters) = (Vec::new(), Vec::new());
         for node in &graph.nodes {
@@ -115,6 +110,21 @@ fn axes(shape: Shape) -> Vec<usize> {
         Shape { height: 1, width: 1, channels } => vec![1, channels],
         Shape { height: 1, width, channels } => vec![1, width, channels],
         Shape { height, width, channels } => vec![1, height, width, channels],
+    }
+}
+
+/// The shape that the first window reads, or else the one that these `axes` suggest.
+fn input_shape(graph: &Graph, axes: &[usize]) -> Shape {
+    let first = graph.nodes.iter().find_map(|node| match node.op {
+        Op::Conv { geometry, .. } => Some(geometry.input),
+        Op::Pool { input, .. } => Some(input),
+        _ => None,
+    });
+    match (first, axes) {
+        (Some(shape), _) if shape.pixels() > 1 => shape,
+        (_, &[1, height, width, channels]) => Shape::new(height, width, channels),
+        (_, &[1, width, channels]) => Shape::new(1, width, channels),
+        _ => Shape::flat(axes.iter().product()),
     }
 }
 

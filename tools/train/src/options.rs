@@ -30,7 +30,7 @@ pub struct Options {
     pub augment: Option<Augment>,
     /// The share of the data that is held out, unless the caller gives validation data.
     pub validation: Option<f32>,
-    /// Training stops after this many epochs without a lower validation loss.
+    /// Training stops after this many epochs with a validation loss well above the lowest.
     pub patience: Option<usize>,
 }
 

@@ -17,6 +17,10 @@ use crate::{Architecture, Options};
 /// The share of normal examples that an autoencoder's threshold calls anomalous.
 const FALSE_ALARMS: f32 = 0.01;
 
+/// A validation loss within this share of the lowest is as good. Of such epochs the last is kept,
+/// because the lowest is often luck, from when the learning rate was still high.
+const NOISE: f32 = 0.15;
+
 /// How a network did on some examples.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Score {
@@ -61,7 +65,7 @@ pub struct Trained {
     pub model: Model,
     /// Every epoch.
     pub curve: Vec<Epoch>,
-    /// The number of the epoch with the lowest validation loss, or of the last without validation.
+    /// The number of the last epoch whose validation loss was about the lowest.
     pub best_epoch: usize,
 }
 
@@ -84,7 +88,7 @@ pub fn train(
     let recipe = options.recipe(&plan, training)?;
     let mut engine = Engine::new(plan, &recipe);
     let mut curve = Vec::new();
-    let (mut best_epoch, mut best_loss, mut best) = (0, f32::INFINITY, Vec::new());
+    let (mut best_epoch, mut lowest, mut best) = (0, f32::INFINITY, Vec::new());
     for number in 1..=recipe.epochs {
         let training = engine.epoch(training).map_err(|error| explain(error, number))?;
         let validation = validation.as_ref().map(|data| engine.score(data)).transpose();
@@ -101,8 +105,9 @@ pub fn train(
             parameters: &engine.parameters,
         });
         let loss = epoch.validation.map_or(0.0, |score| score.loss);
-        if loss <= best_loss {
-            (best_epoch, best_loss) = (number, loss);
+        lowest = lowest.min(loss);
+        if loss <= lowest * (1.0 + NOISE) {
+            best_epoch = number;
             best.clone_from(&engine.parameters);
         } else if number - best_epoch >= recipe.patience {
             break;
