@@ -32,6 +32,11 @@ pub fn run(args: Args) -> Result<()> {
         "{}: the int8 model is a .safetensors file, so give --out that extension",
         args.out.display()
     );
+    if let Ok(out) = args.out.canonicalize() {
+        let is_out = |path: &PathBuf| path.canonicalize().is_ok_and(|path| path == out);
+        let overwrites = is_out(&args.model) || is_out(&args.data.data);
+        ensure!(!overwrites, "{}: --out would replace an input", args.out.display());
+    }
     let model = Model::open(&args.model)?;
     let data = read(&args.data, &model)?;
     let spread = data.examples().step_by(data.len().div_ceil(CALIBRATION_EXAMPLES).max(1));
