@@ -2,6 +2,7 @@
 
 #![allow(unsafe_code)]
 
+#[cfg(armv6m)]
 pub mod conv;
 pub mod float;
 pub mod vector;

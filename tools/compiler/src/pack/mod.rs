@@ -1,8 +1,16 @@
 //! Picks a kernel for each int8 convolution and packs its weights for it.
 
 mod bounds;
+mod choose;
+mod cost;
 mod overlap;
 mod prune;
+mod rounding;
+mod source;
+mod stream;
+
+use thumbnet::int8::Limits;
+use thumbnet::int8::plan::{Core, Method, Plan};
 
 pub use prune::prune;
 pub use thumbnet::int8::{Layer, Placement, Spec};
@@ -53,10 +61,8 @@ pub struct Packed {
     /// What it reads from flash.
     pub constants: Vec<u32>,
     spec: Spec,
-    /// The path of the step's type under `thumbnet::int8`, up to its last generic argument.
-    step: String,
-    /// The first argument of the step's constructor.
-    plan: String,
+    /// How a Cortex-M kernel runs it, unless the portable one does.
+    plan: Option<Plan>,
 }
 
 /// A step as Rust source: `static STEP: ty = value;` is run by `STEP.run(&mut arena_words)`.
@@ -71,25 +77,50 @@ pub struct Source {
 }
 
 /// Proves that the layer's sums fit, then packs it for the best kernel of the back end.
-pub fn pack(layer: &Layer, _backend: Backend, _goal: Goal) -> Result<Packed, Overflow> {
+///
+/// The portable kernel takes the few layers that the others could not run exactly.
+pub fn pack(layer: &Layer, backend: Backend, goal: Goal) -> Result<Packed, Overflow> {
     bounds::prove(layer)?;
+    let core = match backend {
+        Backend::Portable => None,
+        Backend::Armv6m => Some(Core::Armv6m),
+        Backend::Armv7m => Some(Core::Armv7m),
+        Backend::Dsp => Some(Core::Dsp),
+    };
+    Ok(core.and_then(|core| tiled(layer, core, goal)).unwrap_or_else(|| portable(layer)))
+}
+
+fn tiled(layer: &Layer, core: Core, goal: Goal) -> Option<Packed> {
+    let maps = rounding::Maps::new(layer);
+    let plan = choose::choose(layer, &maps, core, goal)?;
+    Some(Packed {
+        kernel: match plan.tile.method {
+            Method::Wide => "wide",
+            Method::Direct => "direct",
+            Method::Slide => "slide",
+            Method::Winograd => "winograd",
+        },
+        scratch_bytes: plan.layout().scratch,
+        lead: overlap::tiled(&plan),
+        constants: stream::Packer { layer, maps: &maps, plan: &plan, core }.constants(),
+        spec: layer.spec,
+        plan: Some(plan),
+    })
+}
+
+fn portable(layer: &Layer) -> Packed {
+    let weights = layer.weights.chunks(4).map(|four| stream::bytes(four.iter().map(|&w| w.into())));
     let mut constants: Vec<u32> = bytemuck::cast_slice(layer.multipliers).to_vec();
     constants.extend(bytemuck::cast_slice::<_, u32>(layer.bias));
-    constants.extend(
-        layer
-            .weights
-            .chunks(4)
-            .map(|w| u32::from_le_bytes(std::array::from_fn(|i| w.get(i).map_or(0, |&w| w as u8)))),
-    );
-    Ok(Packed {
+    constants.extend(weights);
+    Packed {
         kernel: "portable",
         scratch_bytes: 0,
-        lead: overlap::pixel_by_pixel(&layer.spec),
+        lead: overlap::portable(&layer.spec),
         constants,
         spec: layer.spec,
-        step: "Portable<".into(),
-        plan: format!("{:?}", layer.spec).replace("sharing: ", "sharing: Sharing::"),
-    })
+        plan: None,
+    }
 }
 
 impl Packed {
@@ -98,7 +129,7 @@ impl Packed {
     /// # Panics
     /// If it was packed for another back end, or does not lie inside the arena.
     pub fn run(&self, arena: &mut [u32], at: Placement) {
-        assert_eq!(self.kernel, "portable", "the host runs only the portable kernel");
+        assert!(self.plan.is_none(), "the host runs only the portable kernel");
         Layer::from_words(self.spec, &self.constants)
             .and_then(|layer| layer.run(arena, at))
             .expect("the layer lies inside the arena");
@@ -107,10 +138,18 @@ impl Packed {
     /// The step as Rust source. `arena_words` is an expression for the length of the `[u32; N]`
     /// arena, and `constants` a constant `&'static [u32]` expression for [`Self::constants`].
     pub fn source(&self, at: Placement, arena_words: &str, constants: &str) -> Source {
-        let name = self.step.split('<').next().unwrap_or_default();
+        let Some(plan) = &self.plan else {
+            let spec = format!("{:?}", self.spec).replace("sharing: ", "sharing: Sharing::");
+            return Source {
+                ty: format!("int8::Portable<{arena_words}>"),
+                value: format!("int8::Portable::new({spec}, {at:?}, {constants})"),
+            };
+        };
+        let Spec { input_zero_point, min, max, .. } = self.spec;
+        let limits = Limits { input_zero_point, min, max };
         Source {
-            ty: format!("int8::{}{{ {arena_words} }}>", self.step),
-            value: format!("int8::{name}::new({}, {at:?}, {constants})", self.plan),
+            ty: format!("int8::Tiled<{}, {arena_words}>", source::plan_type(plan)),
+            value: format!("int8::Tiled::new({limits:?}, {at:?}, {constants})"),
         }
     }
 }

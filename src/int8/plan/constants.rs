@@ -1,0 +1,104 @@
+//! The sizes of a layer's constants and scratch space, and its table of tiles.
+
+use super::{Layout, Method, Packing, Plan};
+use crate::window::Sharing;
+
+impl Plan {
+    /// Halfwords in a tile's entry: where it writes, then where each gathered lane reads.
+    pub const fn entry_len(&self) -> usize {
+        1 + if matches!(self.tile.method, Method::Wide) { self.tile.lanes } else { 1 }
+    }
+
+    /// Words in the table, which a patch of one unit does without.
+    pub const fn table_words(&self) -> usize {
+        match self.patch.rows * self.patch.columns {
+            1 => 0,
+            _ => (self.tiles() * self.entry_len()).div_ceil(2),
+        }
+    }
+
+    /// A word of the table.
+    pub const fn table_word(&self, index: usize) -> u32 {
+        (self.offset(2 * index) | self.offset(2 * index + 1) << 16) as u32
+    }
+
+    const fn offset(&self, index: usize) -> usize {
+        let (tile, field) = (index / self.entry_len(), index % self.entry_len());
+        if tile == self.tiles() {
+            return 0;
+        }
+        let (y, x) = self.lane(tile, field.saturating_sub(1));
+        if field == 0 { self.destination(y, x) } else { self.source(y, x) }
+    }
+
+    /// Where the window of a patch's unit starts.
+    pub(super) const fn source(&self, y: usize, x: usize) -> usize {
+        y * self.geometry.window.rows.stride * self.source_row() + x * self.lane_step()
+    }
+
+    /// Where a patch's unit is written.
+    pub(super) const fn destination(&self, y: usize, x: usize) -> usize {
+        y * self.destination_row() + x * self.geometry.maps
+    }
+
+    /// Words of the stream that a block of `maps` maps reads.
+    const fn block_words(&self, maps: usize) -> usize {
+        let geometry = &self.geometry;
+        let words = maps.div_ceil(self.tile.packing.maps_per_word());
+        let weights = match (self.tile.method, self.tile.packing) {
+            (Method::Slide, _) => geometry.filter_len().div_ceil(4),
+            (Method::Winograd, _) => geometry.filter_len() * maps,
+            (_, Packing::Bytes) => geometry.filter_len() * words,
+            _ => self.pairs() * words,
+        };
+        let biases = if matches!(geometry.sharing, Sharing::Weights) { 0 } else { maps };
+        let roundings = if self.rounding.uniform && maps > 0 { 1 } else { maps };
+        biases + weights + roundings * self.rounding.words()
+    }
+
+    /// Words of the stream that a tile reads.
+    pub const fn tile_words(&self) -> usize {
+        let (maps, block) = (self.group_maps(), self.tile.block);
+        let group = maps / block * self.block_words(block) + self.block_words(maps % block);
+        self.geometry.groups * group
+    }
+
+    /// Words in all the constants: the table, the stream, then any biases of units.
+    pub const fn constant_words(&self) -> usize {
+        let layout = self.layout();
+        layout.biases + self.patches() * layout.biases_step
+    }
+
+    /// Where everything lies.
+    pub const fn layout(&self) -> Layout {
+        let (geometry, tile) = (&self.geometry, &self.tile);
+        let columns = if self.is_staged() { self.stage().bytes } else { 0 };
+        let gathered = match (tile.method, tile.packing) {
+            (Method::Direct | Method::Slide, _) => 0,
+            (Method::Wide, Packing::Bytes) => geometry.filter_len().next_multiple_of(4),
+            (Method::Wide, _) => 4 * self.pairs() * tile.lanes,
+            (Method::Winograd, _) => 6 * 2 * (3 * self.lane_step() + self.run()),
+        };
+        let unpooled = columns + gathered;
+        let unpooled_end = unpooled + self.pool as usize * self.patch.rows * self.destination_row();
+
+        let (stream_step, biases_step) = match geometry.sharing {
+            Sharing::WeightsAndBias => (0, 0),
+            Sharing::Weights => (0, self.tiles() * tile.lanes * geometry.maps),
+            Sharing::Nothing => (self.tiles() * self.tile_words(), 0),
+        };
+        let stream = self.table_words();
+        let stream_len =
+            if stream_step == 0 { self.tile_words() } else { self.patches() * stream_step };
+        Layout {
+            columns,
+            unpooled,
+            unpooled_end,
+            scratch: unpooled_end.next_multiple_of(4),
+            stream,
+            stream_step,
+            biases: stream + stream_len,
+            biases_step,
+        }
+    }
+}

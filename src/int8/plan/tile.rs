@@ -1,0 +1,114 @@
+//! The choices that make up a tile.
+
+/// The kinds of core that have kernels of their own.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Core {
+    /// Cortex-M0, M0+ and M23.
+    Armv6m,
+    /// Cortex-M3, and an M33 without the DSP extension.
+    Armv7m,
+    /// Cortex-M4, M7 and M33.
+    Dsp,
+}
+
+/// How a tile reaches its activations.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Method {
+    /// Widens each lane's window into scratch space once, for all the maps to use.
+    Wide,
+    /// Widens the activations as it goes, which suits few maps or a single unit.
+    Direct,
+    /// Loads each activation once for all the windows along a row that cover it.
+    Slide,
+    /// Computes four rows with half the multiplications, for windows three rows high.
+    Winograd,
+}
+
+impl Method {
+    /// Whether it prepares activations in scratch space.
+    pub const fn gathers(self) -> bool {
+        matches!(self, Self::Wide | Self::Winograd)
+    }
+
+    /// Rows of units in a tile.
+    pub const fn rows(self) -> usize {
+        if matches!(self, Self::Winograd) { 4 } else { 1 }
+    }
+}
+
+/// How weights fill a word.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Packing {
+    /// Four single weights.
+    Bytes,
+    /// Two inputs of one map, at twice the size.
+    Halfwords,
+    /// Two inputs of two maps.
+    Pairs,
+    /// [`Pairs`](Self::Pairs), for sums that outgrow 24 bits.
+    LongPairs,
+}
+
+impl Packing {
+    /// Maps that share a word.
+    pub const fn maps_per_word(self) -> usize {
+        match self {
+            Self::Bytes => 4,
+            Self::Halfwords => 1,
+            Self::Pairs | Self::LongPairs => 2,
+        }
+    }
+}
+
+/// The inner loop of a layer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Tile {
+    /// How it reaches its activations.
+    pub method: Method,
+    /// How it finds its weights.
+    pub packing: Packing,
+    /// Units that it computes together.
+    pub lanes: usize,
+    /// Maps that it computes together.
+    pub block: usize,
+    /// Steps in each pass of its loop: of four inputs, or of one row if it slides.
+    pub unroll: usize,
+}
+
+impl Tile {
+    /// Steps of four inputs in each pass of the loop that gathers.
+    pub const fn gather_unroll(&self) -> usize {
+        if self.unroll > 1 { 6 } else { 1 }
+    }
+
+    /// The stack for sums that wait outside the registers.
+    pub const fn spill_bytes(&self) -> usize {
+        match (self.method, self.packing) {
+            (Method::Winograd, _) => 6 * 32,
+            (_, Packing::LongPairs) => 16,
+            (Method::Wide, Packing::Bytes) => 8,
+            _ => 0,
+        }
+    }
+}
+
+/// The form of a layer's requantization, which is exact in every form.
+///
+/// A sum is shifted left and multiplied into its high word. That takes an addend, steps down if the
+/// sum is negative, and is shifted right.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Rounding {
+    /// The right shift of every map, or 0 if each has its own.
+    pub shift: usize,
+    /// Whether negative sums matter, which after a ReLU they do not.
+    pub negatives: bool,
+    /// Whether all the maps have the same multiplier, so that a block stores it once.
+    pub uniform: bool,
+}
+
+impl Rounding {
+    /// Words for each map.
+    pub const fn words(&self) -> usize {
+        if self.shift == 0 { 4 } else { 3 }
+    }
+}

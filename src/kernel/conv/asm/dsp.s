@@ -1,0 +1,199 @@
+@ Tiles for the DSP extension, where SMLAD multiplies two pairs of halfwords.
+@
+@ A halfword of weights can hold two maps, as 256 * odd + even. One SMLAD takes it raw, and a
+@ second takes it after SXTB16 has left only the even map. The odd map's sum is the difference over
+@ 256. That must fit in 24 bits, or else be carried into the frame after every 512 inputs.
+
+.macro denoise
+.endm
+
+.macro prepare_widen
+.endm
+
+@ From four bytes in `odd`, makes the pairs (0, 2) and (1, 3).
+.macro widen even, odd
+    sxtb16 \even, \odd
+    sxtb16 \odd, \odd, ror #8
+.endm
+
+.macro join pair, high
+    pkhbt \pair, \pair, \high, lsl #16
+.endm
+
+.macro dot map, lane, x, weights
+    .if \lane < {lanes}
+        pick sum, \map, \lane
+        smlad sum, \x, \weights, sum
+    .endif
+.endm
+
+@ Applies a word of weights to one or two lanes.
+.macro apply word, weights, x0, x1=r0
+    .set .Lmap, \word * {maps_per_word}
+    .if \word < .Lwords
+        .if {maps_per_word} == 2 && .Lmap + 1 < .Lmaps
+            dot (.Lmap+1), 0, \x0, \weights
+            dot (.Lmap+1), 1, \x1, \weights
+            sxtb16 \weights, \weights
+        .endif
+        dot .Lmap, 0, \x0, \weights
+        dot .Lmap, 1, \x1, \weights
+    .endif
+.endm
+
+.macro load_weights register, word, pair=0
+    .if \word < .Lwords
+        ldr \register, [r1, #.Lw + 4 * (\pair * .Lwords + \word)]
+    .endif
+.endm
+
+@ Calls `action` with `sum` and `other` naming each odd map's sum and its even neighbour's.
+.macro each_odd_sum action
+    .irp map, 1, 3, 5
+        .irp lane, 0, 1, 2
+            .if \map < .Lmaps && \lane < {lanes}
+                pick sum, \map, \lane
+                pick other, (\map-1), \lane
+                \action (.Lspill+4*(\map/2*{lanes}+\lane))
+            .endif
+        .endr
+    .endr
+.endm
+
+.macro park slot
+    str sum, [sp, #\slot]
+    mov sum, other
+.endm
+
+.macro carry_one slot
+    ldr r2, [sp, #\slot]
+    sub sum, sum, other
+    add sum, r2, sum, asr #8
+    park \slot
+.endm
+
+.macro carry
+    each_odd_sum carry_one
+.endm
+
+.macro prepare_multiply
+    .if {long_sums}
+        each_odd_sum park
+    .endif
+.endm
+
+.macro wide_pair count
+    reach
+    ldr r2, [r0, #.Lx]
+    .if {lanes} > 1
+        ldr r3, [r0, #.Lx + 4]
+    .endif
+    load_weights r4, 0
+    load_weights r5, 1
+    apply 0, r4, r2, r3
+    apply 1, r5, r2, r3
+    .set .Lx, .Lx + 4 * {lanes}
+    .set .Lw, .Lw + 4 * .Lwords
+.endm
+
+@ With several lanes, a block has one word of weights: raw in `raw`, and widened in `even`.
+.macro apply_held lane, x, raw, even
+    .if .Lmaps == 2
+        dot 1, \lane, \x, \raw
+        dot 0, \lane, \x, \even
+    .else
+        dot 0, \lane, \x, \raw
+    .endif
+.endm
+
+.macro direct_quad
+    reach
+    load_weights r4, 0, 0
+    load_weights r5, 0, 1
+    .if {lanes} == 1
+        load_weights r6, 1, 0
+        load_weights r7, 1, 1
+        ldr r3, [r0, #.Lx]
+        widen r2, r3
+        apply 0, r4, r2
+        apply 0, r5, r3
+        apply 1, r6, r2
+        apply 1, r7, r3
+        load_weights r4, 2, 0
+        load_weights r5, 2, 1
+        apply 2, r4, r2
+        apply 2, r5, r3
+    .else
+        .irp lane, 0, 1, 2, 3, 4, 5
+            .if \lane < {lanes}
+                ldr r3, [r0, #.Lx + \lane * {lane_step}]
+                .if \lane == 0 && .Lmaps == 2
+                    sxtb16 r6, r4
+                    sxtb16 r7, r5
+                .endif
+                widen r2, r3
+                apply_held \lane, r2, r4, r6
+                apply_held \lane, r3, r5, r7
+            .endif
+        .endr
+    .endif
+    .set .Lx, .Lx + 4
+    .set .Lw, .Lw + 8 * .Lwords
+.endm
+
+.macro direct_pair count
+    reach
+    load_weights r4, 0
+    .if {lanes} == 1
+        load_weights r5, 1
+        load_weights r6, 2
+        load_pair r2, r3, .Lx, \count
+        apply 0, r4, r2
+        apply 1, r5, r2
+        apply 2, r6, r2
+    .else
+        .irp lane, 0, 1, 2, 3, 4, 5
+            .if \lane < {lanes}
+                load_pair r2, r3, (.Lx+\lane*{lane_step}), \count
+                .if \lane == 0 && .Lmaps == 2
+                    sxtb16 r6, r4
+                .endif
+                apply_held \lane, r2, r4, r6
+            .endif
+        .endr
+    .endif
+    .set .Lx, .Lx + \count
+    .set .Lw, .Lw + 4 * .Lwords
+.endm
+
+@ An odd map's sum is recovered while its even neighbour's is still whole. It comes out 256 times
+@ too large, so it is shifted right where the others are shifted left.
+.macro shift_sum map, lane
+    .if {maps_per_word} != 2 || ({long_sums} && \map % 2 == 0)
+        lsls sum, sum, r2
+    .elseif {long_sums}
+        ldr sum, [sp, #.Lspill + 4 * (\map / 2 * {lanes} + \lane)]
+        lsls sum, sum, r2
+    .elseif \map % 2 == 0
+        .if \map + 1 < .Lmaps
+            pick other, (\map+1), \lane
+            sub other, other, sum
+        .endif
+        lsls sum, sum, r2
+    .elseif {uniform}
+        asr sum, sum, #8
+        lsls sum, sum, r2
+    .else
+        asrs sum, sum, r2
+    .endif
+.endm
+
+.macro scale
+    smmla sum, sum, r3, r4
+.endm
+
+.macro forget_dsp
+    forget denoise, prepare_widen, widen, join, dot, apply, load_weights, each_odd_sum, park
+    forget carry_one, carry, prepare_multiply, wide_pair, apply_held, direct_quad, direct_pair
+    forget shift_sum, scale
+.endm

@@ -1,0 +1,94 @@
+//! The assembly that computes one patch, specialised for a layer's [`Plan`].
+
+use crate::int8::plan::{Method, Packing, Plan};
+use crate::int8::types::Is;
+use crate::window::Sharing;
+
+/// Assembles the files, runs their `patch` macro, and forgets their macros.
+macro_rules! assemble {
+    ($($file:literal),*; $($name:ident = $value:expr,)*) => {
+        core::arch::naked_asm!(
+            // Each back end uses only some of the operands.
+            concat!("@", $(" {", stringify!($name), "}",)*),
+            $(include_str!(concat!("asm/", $file, ".s")),)*
+            "patch",
+            $(concat!("forget_", $file, "\n.purgem forget_", $file),)*
+            ".purgem forget",
+            ".unreq sum",
+            ".unreq other",
+            $($name = const $value as usize,)*
+        )
+    };
+}
+
+macro_rules! assemble_for_target {
+    ($($operands:tt)*) => {
+        #[cfg(dsp)]
+        assemble!("loops", "slide", "thumb2", "dsp", "winograd"; $($operands)*);
+        #[cfg(all(armv7m, not(dsp)))]
+        assemble!("loops", "slide", "thumb2", "armv7m"; $($operands)*);
+        #[cfg(not(armv7m))]
+        assemble!("loops", "slide", "armv6m"; $($operands)*);
+    };
+}
+
+/// Computes one patch.
+///
+/// # Safety
+/// `P` must have passed [`Plan::check`] for this core. The patch's windows must be readable from
+/// `source` and its units writable from `destination`. `stream`, `columns`, `table` and `biases`
+/// must be aligned and as long as the plan says, and `table` must hold the plan's own entries.
+#[unsafe(naked)]
+pub(super) unsafe extern "C" fn patch<P: Is<Plan>>(
+    source: *const i8,
+    destination: *mut i8,
+    stream: *const u32,
+    columns: *mut i8,
+    table: *const u32,
+    biases: *const u32,
+) {
+    assemble_for_target! {
+        channels = P::VALUE.geometry.input.channels,
+        group_channels = P::VALUE.geometry.group_channels(),
+        groups = P::VALUE.geometry.groups,
+        maps = P::VALUE.geometry.maps,
+        group_maps = P::VALUE.group_maps(),
+        rows = P::VALUE.geometry.window.rows.size,
+        taps = P::VALUE.geometry.window.columns.size,
+        stride = P::VALUE.geometry.window.columns.stride,
+        dilation = P::VALUE.geometry.window.columns.dilation,
+        local = matches!(P::VALUE.geometry.sharing, Sharing::Nothing),
+        unit_biases = matches!(P::VALUE.geometry.sharing, Sharing::Weights),
+
+        runs = P::VALUE.runs(),
+        run = P::VALUE.run(),
+        pairs = P::VALUE.pairs(),
+        row_step = P::VALUE.row_step(),
+        tap_step = P::VALUE.tap_step(),
+        lane_step = P::VALUE.lane_step(),
+        aligned = P::VALUE.reads_aligned_words(),
+        output_row = P::VALUE.destination_row(),
+        tiles = P::VALUE.tiles(),
+        has_table = P::VALUE.table_words() > 0,
+        entry_bytes = 2 * P::VALUE.entry_len(),
+
+        slides = matches!(P::VALUE.tile.method, Method::Slide),
+        winograd = matches!(P::VALUE.tile.method, Method::Winograd),
+        gathers = P::VALUE.tile.method.gathers(),
+        long_sums = matches!(P::VALUE.tile.packing, Packing::LongPairs),
+        maps_per_word = P::VALUE.tile.packing.maps_per_word(),
+        lanes = P::VALUE.tile.lanes,
+        block = P::VALUE.tile.block,
+        unroll = P::VALUE.tile.unroll,
+        gather_unroll = P::VALUE.tile.gather_unroll(),
+        spill_bytes = P::VALUE.tile.spill_bytes(),
+
+        shift = P::VALUE.rounding.shift,
+        rounds_negatives = P::VALUE.rounding.negatives,
+        uniform = P::VALUE.rounding.uniform,
+        rounding_words = P::VALUE.rounding.words(),
+
+        pipelined_loads = cfg!(armv7m),
+        load_reach = if cfg!(armv7m) { 4095 } else { 255 },
+    }
+}
