@@ -43,6 +43,9 @@ impl Plan {
 
     /// Words of the stream that a block of `maps` maps reads.
     const fn block_words(&self, maps: usize) -> usize {
+        if maps == 0 {
+            return 0;
+        }
         let geometry = &self.geometry;
         let words = maps.div_ceil(self.tile.packing.maps_per_word());
         let weights = match (self.tile.method, self.tile.packing) {
@@ -52,7 +55,7 @@ impl Plan {
             _ => self.pairs() * words,
         };
         let biases = if matches!(geometry.sharing, Sharing::Weights) { 0 } else { maps };
-        let roundings = if self.rounding.uniform && maps > 0 { 1 } else { maps };
+        let roundings = if self.rounding.uniform { 1 } else { maps };
         biases + weights + roundings * self.rounding.words()
     }
 

@@ -47,7 +47,10 @@ impl<P: Is<Plan>, const ARENA: usize> Tiled<P, ARENA> {
         assert!(constants.len() == plan.constant_words(), "the constants are for another layer");
         let mut word = 0;
         while word < plan.table_words() {
-            assert!(constants[word] == plan.table_word(word), "the constants are for another layer");
+            assert!(
+                constants[word] == plan.table_word(word),
+                "the constants are for another layer"
+            );
             word += 1;
         }
         Self { limits, at, constants, plan: PhantomData }

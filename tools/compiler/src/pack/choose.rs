@@ -40,7 +40,10 @@ pub fn choose(layer: &Layer, maps: &Maps, core: Core, goal: Goal) -> Option<Plan
         .filter_map(|tile| {
             let rounding = maps.form(&tile, core)?;
             let patch = Patch { rows: 1, columns: 1 };
-            with_best_patch(with_best_unroll(Plan { geometry, pool, tile, patch, rounding }, core, goal)?, core)
+            with_best_patch(
+                with_best_unroll(Plan { geometry, pool, tile, patch, rounding }, core, goal)?,
+                core,
+            )
         })
         .min_by(|a, b| score(a, core).total_cmp(&score(b, core)))
 }

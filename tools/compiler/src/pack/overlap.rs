@@ -19,7 +19,10 @@ impl Piece {
         let Convolution { input, window, .. } = geometry;
         let row = (y * window.rows.stride).saturating_sub(window.rows.before);
         let column = (x * window.columns.stride).saturating_sub(window.columns.before);
-        Self { reads_from: (row * input.width + column.min(input.width)) * input.channels, writes_to }
+        Self {
+            reads_from: (row * input.width + column.min(input.width)) * input.channels,
+            writes_to,
+        }
     }
 }
 
@@ -48,7 +51,8 @@ pub fn portable(spec: &Spec) -> usize {
 /// The lead of a tiled layer.
 pub fn tiled(plan: &Plan) -> usize {
     let (output, halve) = (plan.output(), u32::from(plan.pool));
-    let end = |y: usize, x: usize| ((y >> halve) * output.width + (x >> halve) + 1) * output.channels;
+    let end =
+        |y: usize, x: usize| ((y >> halve) * output.width + (x >> halve) + 1) * output.channels;
     let origins = (0..plan.patches()).map(|patch| plan.origin(patch));
     if plan.is_staged() || plan.pool {
         let (rows, columns) = (plan.patch.rows, plan.patch.columns);

@@ -60,9 +60,9 @@ impl Maps {
         let uniform = self.uniform && tile.lanes == 1;
         // Layers with equal shifts can share their code, so all start from the same one.
         let shifts = (1..=12).rev().chain(13..=22).chain([0]);
-        shifts
-            .map(|shift| Rounding { shift, negatives, uniform })
-            .find(|form| (0..self.maps.len()).all(|map| self.terms(map, form, tile, core).is_some()))
+        shifts.map(|shift| Rounding { shift, negatives, uniform }).find(|form| {
+            (0..self.maps.len()).all(|map| self.terms(map, form, tile, core).is_some())
+        })
     }
 
     /// The words of one map, in a form that [`form`](Self::form) gave.
