@@ -34,7 +34,7 @@ impl Arithmetic for i32 {
         (sum >> 4).clamp(i32::MIN.into(), i32::MAX.into()) as i32
     }
 
-    fn errors(scores: &mut [i32], label: usize) -> Option<i32> {
+    fn errors(scores: &mut [i32], label: usize, smoothing: u8) -> Option<i32> {
         let largest = *scores.iter().max()?;
         let behind = largest.saturating_sub(*scores.get(label)?);
         let mut sum = 0u32;
@@ -43,10 +43,12 @@ impl Arithmetic for i32 {
             sum = sum.saturating_add(*score as u32);
         }
         let inverse = (1u32 << 30).checked_div(sum)? as i32;
+        let classes = scores.len();
+        let share = (usize::from(smoothing) << 15).checked_div(100 * classes)?;
         for score in &mut *scores {
-            *score = (*score * inverse + CERTAIN / 2) >> 15;
+            *score = ((*score * inverse + CERTAIN / 2) >> 15) - share as i32;
         }
-        *scores.get_mut(label)? -= CERTAIN;
+        *scores.get_mut(label)? -= CERTAIN - (share * classes) as i32;
         Some(behind.saturating_add(ln(sum)))
     }
 

@@ -5,7 +5,7 @@ use crate::math;
 
 /// The integer head's range, so that weights can move between the two.
 const LIMIT: f32 = 8.0;
-/// The integer head's smallest error. Most classes of most examples are below it.
+/// The integer head's smallest error. Without smoothing, most classes are below it.
 const NEGLIGIBLE: f32 = 1.0 / 32768.0;
 const BIAS_FEATURE: f32 = LastLayer::BIAS_FEATURE as f32;
 
@@ -25,11 +25,14 @@ impl Arithmetic for f32 {
         terms.fold(bias * BIAS_FEATURE, |sum, (weight, step)| sum + weight * step as f32)
     }
 
-    fn errors(scores: &mut [f32], label: usize) -> Option<f32> {
+    fn errors(scores: &mut [f32], label: usize, smoothing: u8) -> Option<f32> {
         let right = *scores.get(label)?;
         let finite = scores.iter().all(|score| score.is_finite());
         let loss = math::softmax(scores) - right;
-        *scores.get_mut(label)? -= 1.0;
+        let spread = f32::from(smoothing) / 100.0;
+        let share = spread / scores.len() as f32;
+        scores.iter_mut().for_each(|score| *score -= share);
+        *scores.get_mut(label)? -= 1.0 - spread;
         (finite && loss.is_finite()).then_some(loss)
     }
 

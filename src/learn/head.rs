@@ -41,7 +41,7 @@ pub struct Rate(u32);
 
 impl Rate {
     /// Suits a few hundred examples.
-    pub const DEFAULT: Self = Self::new(1.0);
+    pub const DEFAULT: Self = Self::new(2.0);
     const ONE: f32 = (1 << 24) as f32;
 
     /// The nearest rate in range. In a `const`, this links no floating-point code.
@@ -128,8 +128,8 @@ pub trait Arithmetic: bytemuck::Pod + PartialOrd {
     fn from_fixed(weight: i32) -> Self;
     fn is_weight(self) -> bool;
     fn score(weights: &[Self], bias: Self, features: Features) -> Self;
-    /// Turns scores into the gradient of their cross-entropy, and returns that loss.
-    fn errors(scores: &mut [Self], label: usize) -> Option<Self>;
+    /// Turns scores into the gradient of their smoothed cross-entropy, and returns the plain one.
+    fn errors(scores: &mut [Self], label: usize, smoothing: u8) -> Option<Self>;
     fn gain(rate: Rate, energy: u32) -> Self::Gain;
     fn descend(row: (&mut [Self], &mut Self), features: Features, gain: Self::Gain, error: Self);
 }
@@ -139,6 +139,9 @@ pub trait Arithmetic: bytemuck::Pod + PartialOrd {
 /// All that it learns is one flat slice, its [`state`](Self::state).
 #[derive(Debug)]
 pub struct Head<'a, W> {
+    /// Label smoothing: the percentage of the right class's probability that training spreads over
+    /// all classes. It starts at 0, and is best at what the model was trained with.
+    pub smoothing: u8,
     layer: LastLayer<'a>,
     state: &'a mut [W],
     scores: &'a mut [W],
@@ -158,7 +161,12 @@ impl<'a, W: Weight> Head<'a, W> {
         let capacity = storage.len().saturating_sub(1) / (layer.features + 2);
         let split = storage.split_at_mut_checked(1 + capacity * (layer.features + 1));
         let (state, rest) = split.filter(|_| capacity >= layer.classes()).ok_or(Error::Full)?;
-        Ok(Self { layer, state, scores: rest.get_mut(..capacity).ok_or(Error::Full)? })
+        Ok(Self {
+            smoothing: 0,
+            layer,
+            state,
+            scores: rest.get_mut(..capacity).ok_or(Error::Full)?,
+        })
     }
 
     /// Goes back to the layer that the head started from.
@@ -214,7 +222,7 @@ impl<'a, W: Weight> Head<'a, W> {
         let features = self.check(features)?;
         let errors = self.scores.get_mut(..classes).filter(|_| label < classes);
         let errors = errors.ok_or(Error::Label)?;
-        let loss = W::errors(errors, label).ok_or(Error::NotFinite)?;
+        let loss = W::errors(errors, label, self.smoothing.min(100)).ok_or(Error::NotFinite)?;
         let gain = W::gain(rate, features.energy());
         let rows = self.state.get_mut(1..).unwrap_or_default().chunks_mut(self.layer.features + 1);
         for (row, &error) in rows.zip(&*errors) {

@@ -121,6 +121,7 @@ impl Model for Learner {
         let Memory { frozen, words, replay, random, .. } = self.0;
         let (features, mut head, rate) =
             (frozen::run(frozen), head(words), Rate::from_bits(lesson.rate));
+        head.smoothing = lesson.smoothing;
         let loss = head.train_step(features, label.into(), rate).map_err(refusal)?;
         for _ in 0..lesson.replays {
             if let Some((features, label)) = replay.recall(random) {

@@ -99,7 +99,9 @@ pub struct Lesson<'a> {
     pub target: Target<'a>,
     /// The learning rate times 2^24.
     pub rate: u32,
-    /// Further steps to take, on examples from the replay buffer.
+    /// A head's label smoothing, in percent.
+    pub smoothing: u8,
+    /// Further steps for a head to take, on examples from its replay buffer.
     pub replays: u8,
 }
 

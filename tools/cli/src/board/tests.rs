@@ -21,7 +21,12 @@ fn emulate(board: &str, model: &Model) -> Session {
 }
 
 fn lesson(label: usize, rate: Rate) -> Lesson<'static> {
-    Lesson { target: protocol::Target::Class(label as u16), rate: rate.to_bits(), replays: 0 }
+    Lesson {
+        target: protocol::Target::Class(label as u16),
+        rate: rate.to_bits(),
+        smoothing: 10,
+        replays: 0,
+    }
 }
 
 /// Dequantizing is one to one, so equal real values are equal bytes.
@@ -71,6 +76,7 @@ fn the_micro_bits_head_learns_as_the_hosts_and_survives_a_reset() {
 
     board.tell(&Request::AddClass("ten".as_bytes())).unwrap();
     head.add_class().unwrap();
+    head.smoothing = 10;
     for (example, &label) in digits.examples().zip(digits.labels().unwrap()) {
         board.learn(example, true, lesson(label + 1, Rate::DEFAULT)).unwrap();
         let features = frozen.run_raw(&frozen.encode(example).unwrap()).unwrap();

@@ -1,19 +1,17 @@
 //! `thumbnet teach`.
 
+mod lessons;
+
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, bail, ensure};
-use indicatif::ProgressIterator;
-use thumbnet::learn::Rate;
-use thumbnet::random::Random;
+use anyhow::{Result, bail, ensure};
 use thumbnet_build::{Model, Task};
 use thumbnet_data::{Dataset, Score, Source, Targets};
-use thumbnet_link::protocol::{self, Learning, Lesson, MAX_TARGETS, Request};
+use thumbnet_link::protocol::{Learning, MAX_TARGETS, Request};
 
+use self::lessons::Recipe;
 use crate::board::{Session, Target, class_names, name_bytes};
-
-const NETWORK_RATE: f32 = 0.02;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -33,33 +31,16 @@ pub struct Args {
     /// Give a head a new class, which DATA shows; may be repeated
     #[arg(long, value_name = "NAME")]
     add_class: Vec<String>,
-    /// Start an f32 network again from random weights
-    #[arg(long)]
-    fresh: bool,
     /// Use only the first examples of DATA
     #[arg(long, value_name = "COUNT")]
     limit: Option<NonZeroUsize>,
-    /// Passes over DATA
-    #[arg(long, default_value = "3")]
-    epochs: NonZeroUsize,
-    /// The first learning rate, which falls to zero [default: 1 for a head, 0.02 for a network]
-    #[arg(long, value_parser = parse_rate)]
-    rate: Option<f32>,
-    /// Steps that a head takes on its replay buffer after each example
-    #[arg(long, value_name = "STEPS", default_value_t = 4)]
-    replays: u8,
-    /// Decides the order of the examples, and any random weights
-    #[arg(long, default_value_t = 0)]
-    seed: u32,
+    #[command(flatten)]
+    recipe: Recipe,
     /// Reset the board when it has saved, so that --test and --out show what its flash kept
     #[arg(long)]
     reset: bool,
     #[command(flatten)]
     target: Target,
-}
-
-fn parse_rate(text: &str) -> Result<f32, &'static str> {
-    text.parse().ok().filter(|rate| (1e-6..32.0).contains(rate)).ok_or("give 0.000001 to 32")
 }
 
 pub fn run(args: Args) -> Result<()> {
@@ -72,10 +53,10 @@ pub fn run(args: Args) -> Result<()> {
     let learning = board.status().firmware.learning;
     ensure!(
         learning != Learning::Nothing,
-        "this firmware does not learn; `thumbnet flash --learn float` builds one that does, or says why it cannot"
+        "this firmware does not learn; flashing with `--learn float` makes it, or says why not"
     );
     ensure!(!args.reset || board.has_flash(), "--reset: QEMU cannot write this board's flash");
-    ensure!(!args.fresh || learning == Learning::Network, "--fresh needs an f32 network");
+    ensure!(!args.recipe.fresh || learning == Learning::Network, "--fresh needs an f32 network");
     eprintln!("The board {board}");
 
     // All the data is read before the board changes.
@@ -92,14 +73,14 @@ pub fn run(args: Args) -> Result<()> {
     let shows_old = data.labels().is_none_or(|labels| labels.iter().any(|&l| l < first_added));
     ensure!(
         shows_old || old.is_some(),
-        "a head that sees only its new class answers nothing else; show it the others with --rehearse"
+        "a head that sees only a new class answers nothing else; show it the others with --rehearse"
     );
 
     for name in &added {
         board.tell(&Request::AddClass(name_bytes(name)?))?;
     }
-    if args.fresh {
-        board.tell(&Request::Randomize(args.seed))?;
+    if args.recipe.fresh {
+        board.tell(&Request::Randomize(args.recipe.seed))?;
     }
     let scores = |board: &mut Session| -> Result<Vec<Score>> {
         let score =
@@ -107,7 +88,7 @@ pub fn run(args: Args) -> Result<()> {
         tests.iter().map(score).collect()
     };
     let before = scores(&mut board)?;
-    train(&mut board, &data, old.as_ref(), outputs == 1, &args)?;
+    args.recipe.teach(&mut board, &model, &data, old.as_ref())?;
     let saved = board.save();
     if args.reset && saved.is_ok() {
         board.reset()?;
@@ -163,68 +144,5 @@ fn check_targets(data: &Dataset, outputs: usize) -> Result<()> {
             ensure!(outputs <= MAX_TARGETS, "a board learns at most {MAX_TARGETS} targets");
         }
     }
-    Ok(())
-}
-
-/// Streams the examples to the board, and prints the mean loss of each pass.
-fn train(
-    board: &mut Session,
-    data: &Dataset,
-    old: Option<&Dataset>,
-    one_output: bool,
-    args: &Args,
-) -> Result<()> {
-    let firmware = board.status().firmware;
-    let mut random = Random::new(args.seed.into());
-    board.tell(&Request::Seed(args.seed))?;
-
-    let mut lessons = Vec::from_iter((0..data.len()).map(|index| (data, index)));
-    if let Some(old) = old {
-        let mut order = Vec::from_iter(0..old.len());
-        random.shuffle(&mut order);
-        if let (Some(labels), 1..) = (old.labels(), firmware.replay) {
-            board.tell(&Request::ClearReplay)?;
-            for &index in order.iter().take(usize::from(firmware.replay) / 2).progress() {
-                board.remember(old.input(index), labels[index] as u16)?;
-            }
-        }
-        // A small board cannot hold enough old examples, so as many as there are new are streamed.
-        lessons.extend(order.into_iter().take(data.len()).map(|index| (old, index)));
-    }
-
-    let is_head = firmware.learning != Learning::Network;
-    let rate = args.rate.unwrap_or(if is_head { Rate::DEFAULT.to_f32() } else { NETWORK_RATE });
-    let (epochs, mut cycles) = (args.epochs.get(), Vec::new());
-    for epoch in 1..=epochs {
-        random.shuffle(&mut lessons);
-        let mut sum = 0.0;
-        for &(data, index) in lessons.iter().progress() {
-            let left = 1.0 - cycles.len() as f32 / (epochs * lessons.len()) as f32;
-            let target = match &data.targets {
-                // A network with one output for two classes learns to give 0 or 1.
-                Targets::Classes { labels, .. } if one_output && !is_head => {
-                    protocol::Target::Values(bytemuck::bytes_of(if labels[index] == 0 {
-                        &0f32
-                    } else {
-                        &1.0
-                    }))
-                }
-                Targets::Classes { labels, .. } => protocol::Target::Class(labels[index] as u16),
-                Targets::Values { names, values } => protocol::Target::Values(
-                    bytemuck::cast_slice(&values[index * names.len()..][..names.len()]),
-                ),
-                Targets::None => unreachable!("targets have been checked"),
-            };
-            let lesson =
-                Lesson { target, rate: Rate::new(rate * left).to_bits(), replays: args.replays };
-            let (loss, took) = board
-                .learn(data.input(index), data.is_images(), lesson)
-                .with_context(|| format!("example {}; nothing has been saved", index + 1))?;
-            sum += f64::from(loss);
-            cycles.push(took);
-        }
-        println!("epoch {epoch}: loss {:.4}", sum / lessons.len() as f64);
-    }
-    board.report_cycles("example", cycles);
     Ok(())
 }

@@ -1,6 +1,6 @@
 use std::io::Write;
 
-use thumbnet::learn::LastLayer;
+use thumbnet::learn::{Head, LastLayer};
 use thumbnet::math;
 use thumbnet::window::{Convolution, Sharing};
 
@@ -105,6 +105,23 @@ impl Split {
     pub fn last_layer(&self) -> LastLayer<'_> {
         let zero_point = self.features.zero_point as i8;
         LastLayer { features: self.geometry.filter_len(), zero_point, rows: &self.rows }
+    }
+
+    /// The [`Head::smoothing`] that keeps the model as sure of itself as it typically is on
+    /// `inputs`, which are real and back to back. It recovers what the model was trained with.
+    pub fn smoothing(&self, inputs: &[f32]) -> Result<u8> {
+        let (layer, mut frozen) = (self.last_layer(), self.frozen.runner()?);
+        let mut storage = vec![0f32; layer.storage(layer.classes())];
+        let mut head = Head::new(layer, &mut storage).expect("the storage fits the layer");
+        let mut doubts = Vec::new();
+        for features in frozen.run_raw(&frozen.encode(inputs)?)?.chunks(layer.features) {
+            let scores = head.scores(bytemuck::cast_slice(features)).expect("the features fit");
+            doubts.push(1.0 - math::exp(scores[math::argmax(scores)] - math::log_sum_exp(scores)));
+        }
+        doubts.sort_by(f32::total_cmp);
+        let doubt = doubts.get(doubts.len() / 2).unwrap_or(&0.0);
+        let classes = layer.classes() as f32;
+        Ok(((100.0 * doubt * classes / (classes - 1.0)).round() as u8).min(20))
     }
 
     /// Whether the model can take more classes. One with a single score for two cannot.

@@ -8,7 +8,7 @@ use thumbnet_link::protocol::*;
 
 use crate::mock::{ADDER, Adder, Flash, SIZE};
 
-const LESSON: Lesson = Lesson { target: Target::Class(0), rate: 0, replays: 0 };
+const LESSON: Lesson = Lesson { target: Target::Class(0), rate: 0, smoothing: 0, replays: 0 };
 const HASTY: Patience =
     Patience { resend: Duration::from_millis(2), give_up: Duration::from_millis(50) };
 
@@ -154,7 +154,12 @@ fn the_longest_request_fits_a_frame() {
     let request = Request::Input {
         offset: u32::MAX,
         values: Values::Levels { low: 0.1, step: 0.1, levels: &[1; CHUNK] },
-        then: Some(Action::Learn(Lesson { target, rate: u32::MAX, replays: u8::MAX })),
+        then: Some(Action::Learn(Lesson {
+            target,
+            rate: u32::MAX,
+            smoothing: 9,
+            replays: u8::MAX,
+        })),
     };
     assert!(frame::encode(u16::MAX, &request, &mut [0; MAX_FRAME]).is_some());
 }

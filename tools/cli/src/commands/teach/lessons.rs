@@ -1,0 +1,129 @@
+//! Streams examples to a board.
+
+use std::num::NonZeroUsize;
+
+use anyhow::{Context, Result, ensure};
+use bytemuck::{bytes_of, cast_slice};
+use indicatif::ProgressIterator;
+use thumbnet::learn::Rate;
+use thumbnet::random::Random;
+use thumbnet_build::Model;
+use thumbnet_data::{Dataset, Targets};
+use thumbnet_link::protocol::{Learning, Lesson, Request, Target};
+use thumbnet_train::Augment;
+
+use crate::board::Session;
+
+/// How to teach.
+#[derive(clap::Args)]
+#[command(next_help_heading = "Learning")]
+pub struct Recipe {
+    /// Start an f32 network again from random weights
+    #[arg(long)]
+    pub fresh: bool,
+    /// Passes over DATA
+    #[arg(long, default_value = "6")]
+    epochs: NonZeroUsize,
+    /// The first learning rate, which falls to zero [default: 2 for a head, 0.005 for a network,
+    /// 0.03 with --fresh]
+    #[arg(long, value_parser = parse_rate)]
+    rate: Option<f32>,
+    /// How to distort images: none, shift or affine [default: shift with --fresh, else none]
+    #[arg(long)]
+    augment: Option<Augment>,
+    /// Steps that a head takes on its replay buffer after each example
+    #[arg(long, value_name = "STEPS", default_value_t = 1)]
+    replays: u8,
+    /// Decides the order of the examples, and any random weights
+    #[arg(long, default_value_t = 0)]
+    pub seed: u32,
+}
+
+fn parse_rate(text: &str) -> Result<f32, &'static str> {
+    text.parse().ok().filter(|rate| (1e-6..32.0).contains(rate)).ok_or("give 0.000001 to 32")
+}
+
+impl Recipe {
+    /// Teaches `new` mixed with some of `old`, and prints the mean loss of each pass.
+    pub fn teach(
+        &self,
+        board: &mut Session,
+        model: &Model,
+        new: &Dataset,
+        old: Option<&Dataset>,
+    ) -> Result<()> {
+        let is_head = board.status().firmware.learning != Learning::Network;
+        let (rate, smoothing) = match (is_head, self.fresh) {
+            (true, _) => (
+                Rate::DEFAULT.to_f32(),
+                model.split()?.smoothing(&old.unwrap_or(new).take(1000).inputs)?,
+            ),
+            (false, true) => (0.03, 0),
+            (false, false) => (0.005, 0),
+        };
+        let shift = self.fresh && new.is_images();
+        let augment = self.augment.unwrap_or(if shift { Augment::Shift } else { Augment::None });
+        ensure!(augment == Augment::None || new.is_images(), "only images can be augmented");
+        let one_score = !is_head && model.graph[model.graph.outputs[0]].values() == 1;
+
+        let mut random = Random::new(self.seed.into());
+        board.tell(&Request::Seed(self.seed))?;
+        if let Some(old) = old {
+            fill_replay(board, old, &mut random)?;
+        }
+        let (epochs, mut cycles) = (self.epochs.get(), Vec::new());
+        for epoch in 1..=epochs {
+            let varied = (augment != Augment::None).then(|| augment.vary(new, &mut random));
+            let mut lessons =
+                Vec::from_iter((0..new.len()).map(|index| (varied.as_ref().unwrap_or(new), index)));
+            // A replay buffer may be small, so each new example is matched by an old one too.
+            if let Some(old) = old {
+                lessons.extend((0..new.len()).map(|_| (old, random.below(old.len()))));
+            }
+            random.shuffle(&mut lessons);
+
+            let mut sum = 0.0;
+            for &(data, index) in lessons.iter().progress() {
+                let left = 1.0 - cycles.len() as f32 / (epochs * lessons.len()) as f32;
+                let rate = Rate::new(self.rate.unwrap_or(rate) * left).to_bits();
+                let target = target(data, index, one_score);
+                let lesson = Lesson { target, rate, smoothing, replays: self.replays };
+                let (loss, took) = board
+                    .learn(data.input(index), data.is_images(), lesson)
+                    .with_context(|| format!("at example {}, with nothing saved", index + 1))?;
+                sum += f64::from(loss);
+                cycles.push(took);
+            }
+            println!("epoch {epoch}: loss {:.4}", sum / lessons.len() as f64);
+        }
+        board.report_cycles("example", cycles);
+        Ok(())
+    }
+}
+
+/// Gives half of the board's replay buffer to a sample of `old`.
+fn fill_replay(board: &mut Session, old: &Dataset, random: &mut Random) -> Result<()> {
+    let Some(labels) = old.labels() else { return Ok(()) };
+    let mut order = Vec::from_iter(0..old.len());
+    random.shuffle(&mut order);
+    order.truncate(usize::from(board.status().firmware.replay) / 2);
+    board.tell(&Request::ClearReplay)?;
+    order
+        .into_iter()
+        .progress()
+        .try_for_each(|index| board.remember(old.input(index), labels[index] as u16))
+}
+
+/// A network with `one_score` for two classes learns to give 0 or 1.
+fn target(data: &Dataset, index: usize, one_score: bool) -> Target<'_> {
+    match &data.targets {
+        Targets::Classes { labels, .. } if one_score => {
+            Target::Values(bytes_of(if labels[index] == 0 { &0f32 } else { &1.0 }))
+        }
+        Targets::Classes { labels, .. } => Target::Class(labels[index] as u16),
+        Targets::Values { names, values } => {
+            Target::Values(cast_slice(&values[index * names.len()..][..names.len()]))
+        }
+        Targets::None => Target::Values(&[]),
+    }
+}
