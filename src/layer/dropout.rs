@@ -9,7 +9,7 @@ pub fn apply(share: f32, noise: Option<u32>, input: &[f32], output: &mut [f32]) 
     let scale = 1.0 / (1.0 - share);
     vectorised(
         #[inline(always)]
-        || {
+        move || {
             let mut key = mix(noise);
             zip(output, input, |output, &value| {
                 key = key.wrapping_add(1);

@@ -39,6 +39,10 @@ pub enum Operation {
     Weights {
         /// Sizes, and the layout of the parameters.
         geometry: Convolution,
+        /// The weights that the geometry has.
+        weights: usize,
+        /// The biases that it has.
+        biases: usize,
         /// Whether training leaves the parameters alone.
         frozen: bool,
     },
@@ -75,13 +79,13 @@ impl Layer {
 
     /// Its weights, without the biases.
     pub const fn weights(&self) -> usize {
-        if let Some(geometry) = self.geometry() { geometry.weights() } else { 0 }
+        if let Operation::Weights { weights, .. } = self.operation { weights } else { 0 }
     }
 
     /// Its weights and biases.
     pub const fn parameters(&self) -> usize {
-        if let Some(geometry) = self.geometry() {
-            geometry.weights() + geometry.biases()
+        if let Operation::Weights { weights, biases, .. } = self.operation {
+            weights + biases
         } else {
             0
         }

@@ -114,7 +114,9 @@ impl Spec {
     }
 
     const fn weighted(&self, input: Shape, geometry: Convolution) -> Layer {
-        let operation = Operation::Weights { geometry, frozen: self.frozen };
+        let (weights, biases) =
+            (geometry.filters().saturating_mul(geometry.filter_len()), geometry.biases());
+        let operation = Operation::Weights { geometry, weights, biases, frozen: self.frozen };
         Layer { output: geometry.output(), operation, ..Layer::copy(input) }
     }
 

@@ -148,9 +148,11 @@ impl Plan<'_> {
                     by_input,
                 )?;
             }
-            if let Operation::Weights { geometry, frozen: false } = &layer.operation {
+            if let Operation::Weights { geometry, frozen: false, .. } = &layer.operation {
                 trainable -= len;
-                let (weights, bias) = store.open(layer, (parameters, trainable), input, slot)?;
+                // The network's own input has been checked.
+                let is_safe = || (index == 0 || all_below(input, SAFE)) && all_below(slot, SAFE);
+                let (weights, bias) = store.open(layer, (parameters, trainable), is_safe)?;
                 parameter_gradient::<LANES>(geometry, input, slot, density, weights, bias)?;
             }
             let is_selective = matches!(layer.operation, Operation::Pool(Pooling::Max, _));
@@ -190,15 +192,10 @@ impl Store<'_> {
         &mut self,
         layer: &Layer,
         offsets: (usize, usize),
-        input: &[f32],
-        by_output: &[f32],
+        is_safe: impl Fn() -> bool,
     ) -> Result<(&mut [f32], &mut [f32]), Error> {
         let (all, start, shrink) = match self {
-            Self::InPlace { parameters, shrink }
-                if all_below(input, SAFE) && all_below(by_output, SAFE) =>
-            {
-                (parameters, offsets.0, *shrink)
-            }
+            Self::InPlace { parameters, shrink } if is_safe() => (parameters, offsets.0, *shrink),
             Self::InPlace { .. } => return Err(Error::Diverged),
             Self::Apart { gradients, .. } => (gradients, offsets.1, 1.0),
         };

@@ -106,14 +106,15 @@ impl Update<'_> {
             for (values, decay) in [(weights, weight_decay), (biases, bias_decay)] {
                 let range = start..start + values.len();
                 start = range.end;
-                let slopes =
-                    values.iter_mut().zip(&self.gradients[range.clone()]).map(|(value, sum)| {
-                        let slope = sum * share + 2.0 * decay * *value;
-                        (value, slope)
-                    });
+                let (rule, sqrt, gradients) = (self.rule, &sqrt, &self.gradients[range.clone()]);
+                let slopes = values.iter_mut().zip(gradients).map(move |(value, sum)| {
+                    let slope = sum * share + 2.0 * decay * *value;
+                    (value, slope)
+                });
+                let (firsts, seconds) = (&mut *firsts, &mut *seconds);
                 vectorised(
                     #[inline(always)]
-                    || match self.rule {
+                    move || match rule {
                         Rule::Sgd => {
                             for (value, slope) in slopes {
                                 keep(value, *value - rate * slope);

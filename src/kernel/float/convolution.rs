@@ -5,7 +5,8 @@
 
 use super::nest::{Cut, INPUT, Nest, OUTPUT, WEIGHT};
 use super::product::{Loop, Operands, Product};
-use super::{WrongSize, dense, require, vectorised};
+use super::tile::HAS_DIAGONALS;
+use super::{WrongSize, dense, require, rows, vectorised};
 use crate::window::{Axis, Convolution};
 
 /// Any layer with weights: convolution, depthwise, locally connected or dense.
@@ -36,17 +37,25 @@ pub fn convolve_lanes<const LANES: usize>(
     require(bias.len() == nest.biases().len)?;
     spread::<LANES>(bias, output);
     let all = Operands { a: input.as_ptr(), b: weights.as_ptr(), c: output.as_mut_ptr() };
-    nest.each_block(Cut::ByOutputs, |block| {
-        let product = Product {
-            sides: [block.shared[0], nest.maps],
-            sums: [block.taps[0], block.taps[1]],
-            repeats: [block.shared[1], nest.groups, block.taps[2], block.own[0], block.own[1]],
-        };
-        // SAFETY: a block stays inside the tensors, whose lengths `Nest::new` checked.
-        unsafe {
-            product.by_tiles::<LANES, 1, LANES>(all.after::<LANES, 1, LANES>(&block.start, 1))
-        };
-    });
+    let is_diagonal =
+        HAS_DIAGONALS && nest.maps.len == 1 && nest.channels.len == 1 && nest.groups.len > 1;
+    let (maps, groups) =
+        if is_diagonal { (&nest.groups, &nest.maps) } else { (&nest.maps, &nest.groups) };
+    nest.each_block(
+        Cut::ByOutputs,
+        #[inline(always)]
+        |block| {
+            let product = Product {
+                sides: [block.side, *maps],
+                sums: [block.taps[0], block.taps[1]],
+                repeats: [block.pixels[0], block.pixels[1], *groups, block.taps[2], Loop::ONCE],
+            };
+            // SAFETY: a block stays inside the tensors, whose lengths `Nest::new` checked.
+            unsafe {
+                product.by_tiles::<LANES, 1, LANES>(all.after::<LANES, 1, LANES>(&block.start, 1))
+            };
+        },
+    );
     Ok(())
 }
 
@@ -68,30 +77,31 @@ pub fn input_gradient<const LANES: usize>(
     density: Density,
     by_input: &mut [f32],
 ) -> Result<(), WrongSize> {
+    if LANES == 1 && is_dense(geometry) {
+        return rows::input_gradient(weights, by_output, by_input);
+    }
     let nest = Nest::new(geometry, [by_input.len(), weights.len(), by_output.len()], LANES)?;
     let all = Operands { a: by_output.as_ptr(), b: weights.as_ptr(), c: by_input.as_mut_ptr() };
     let roles = |along: Loop| along.reordered::<OUTPUT, WEIGHT, INPUT>();
     let sparse = is_worth_skipping_zeros::<LANES>(geometry, density);
-    nest.each_block(if sparse { Cut::ByOutputs } else { Cut::ByTaps }, |block| {
-        let [run, lines, planes] = block.taps;
-        let ([pixels, more_pixels], [own, more_own]) = (block.shared, block.own);
-        let (pixels_or_own, more) =
-            if nest.is_local() { (own, more_own) } else { (more_pixels, Loop::ONCE) };
-        let product = Product {
-            sides: [roles(pixels), roles(run)],
-            sums: [roles(nest.maps), Loop::ONCE],
-            repeats: [
-                roles(lines),
-                roles(pixels_or_own),
-                roles(more),
-                roles(nest.groups),
-                roles(planes),
-            ],
-        };
-        let start = all.after::<LANES, 1, LANES>(&roles(block.start), 1);
-        // SAFETY: a block stays inside the tensors, whose lengths `Nest::new` checked.
-        unsafe { run_gradient::<LANES, 1, LANES>(&product, start, sparse || pixels.len == 1) };
-    });
+    nest.each_block(
+        if sparse { Cut::ByOutputs } else { Cut::ByTaps },
+        #[inline(always)]
+        |block| {
+            let [run, lines, planes] = block.taps;
+            let [near, far] = block.pixels;
+            let product = Product {
+                sides: [roles(block.side), roles(run)],
+                sums: [roles(nest.maps), Loop::ONCE],
+                repeats: [roles(lines), roles(near), roles(far), roles(nest.groups), roles(planes)],
+            };
+            let start = all.after::<LANES, 1, LANES>(&roles(block.start), 1);
+            // SAFETY: a block stays inside the tensors, whose lengths `Nest::new` checked.
+            unsafe {
+                run_gradient::<LANES, 1, LANES>(&product, start, sparse || block.side.len == 1)
+            };
+        },
+    );
     Ok(())
 }
 
@@ -105,6 +115,9 @@ pub fn parameter_gradient<const LANES: usize>(
     by_weights: &mut [f32],
     by_bias: &mut [f32],
 ) -> Result<(), WrongSize> {
+    if LANES == 1 && is_dense(geometry) {
+        return rows::parameter_gradient(input, by_output, by_weights, by_bias);
+    }
     let nest = Nest::new(geometry, [input.len(), by_weights.len(), by_output.len()], LANES)?;
     let biases = nest.biases();
     require(by_bias.len() == biases.len)?;
@@ -113,18 +126,24 @@ pub fn parameter_gradient<const LANES: usize>(
     let sparse = is_worth_skipping_zeros::<LANES>(geometry, density);
     // A single tap over a few channels is too narrow to fill a tile.
     let cut = if sparse || nest.channels.len < 4 { Cut::ByOutputs } else { Cut::ByTaps };
-    nest.each_block(cut, |block| {
-        let ([run, lines, planes], [own, more_own]) = (block.taps, block.own);
-        let product = Product {
-            sides: [roles(nest.maps), roles(run)],
-            sums: [roles(block.shared[0]), roles(block.shared[1])],
-            repeats: [roles(lines), roles(own), roles(more_own), roles(nest.groups), roles(planes)],
-        };
-        let start = all.after::<LANES, LANES, 1>(&roles(block.start), 1);
-        let by_runs = sparse || block.shared[0].len == 1;
-        // SAFETY: a block stays inside the tensors, whose lengths `Nest::new` checked.
-        unsafe { run_gradient::<LANES, LANES, 1>(&product, start, by_runs) };
-    });
+    nest.each_block(
+        cut,
+        #[inline(always)]
+        |block| {
+            let ([run, lines, planes], [near, far]) = (block.taps, block.pixels);
+            let (shared, own) =
+                if nest.is_local() { (Loop::ONCE, near) } else { (near, Loop::ONCE) };
+            let product = Product {
+                sides: [roles(nest.maps), roles(run)],
+                sums: [roles(block.side), roles(shared)],
+                repeats: [roles(lines), roles(own), roles(far), roles(nest.groups), roles(planes)],
+            };
+            let start = all.after::<LANES, LANES, 1>(&roles(block.start), 1);
+            let by_runs = sparse || block.side.len == 1;
+            // SAFETY: a block stays inside the tensors, whose lengths `Nest::new` checked.
+            unsafe { run_gradient::<LANES, LANES, 1>(&product, start, by_runs) };
+        },
+    );
 
     // A bias is a weight whose input is always one.
     let users = Loop {
@@ -179,22 +198,36 @@ fn is_dense(geometry: &Convolution) -> bool {
 }
 
 /// Fills `output` with copies of `bias`, the same in every lane.
-#[inline(always)]
+#[inline(never)]
 fn spread<const LANES: usize>(bias: &[f32], output: &mut [f32]) {
-    let (output, _) = output.as_chunks_mut::<LANES>();
-    let (fours, ones) = bias.as_chunks::<4>();
+    /// Fills the next `N` maps, if there are as many.
+    #[inline(always)]
+    fn fill<const LANES: usize, const N: usize>(
+        bias: &[f32],
+        done: &mut usize,
+        output: &mut [[f32; LANES]],
+    ) -> bool {
+        let Some(next) = bias.get(*done..).and_then(<[f32]>::first_chunk::<N>) else {
+            return false;
+        };
+        let mut values = [[0.0; LANES]; N];
+        unroll!(map < N => { values[map] = [next[map]; LANES] });
+        let mut target = output.as_mut_ptr().wrapping_add(*done);
+        for _ in 0..output.len().checked_div(bias.len()).unwrap_or(0) {
+            // SAFETY: these maps are inside each whole copy of `bias` in `output`.
+            unroll!(map < N => { unsafe { *target.add(map) = values[map] } });
+            target = target.wrapping_add(bias.len());
+        }
+        *done += N;
+        true
+    }
+    let (output, mut done) = (output.as_chunks_mut::<LANES>().0, 0);
     vectorised(
         #[inline(always)]
-        || {
-            let mut rest = output;
-            while let Some((copy, tail)) = rest.split_at_mut_checked(bias.len().max(1)) {
-                let (copy_fours, copy_ones) = copy.as_chunks_mut::<4>();
-                super::zip(copy_fours, fours, |copy, bias| {
-                    unroll!(index < 4 => { copy[index] = [bias[index]; LANES] });
-                });
-                super::zip(copy_ones, ones, |copy, &bias| *copy = [bias; LANES]);
-                rest = tail;
-            }
+        move || {
+            while fill::<LANES, 4>(bias, &mut done, output) {}
+            fill::<LANES, 2>(bias, &mut done, output);
+            fill::<LANES, 1>(bias, &mut done, output);
         },
     );
 }

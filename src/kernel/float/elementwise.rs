@@ -61,7 +61,7 @@ pub fn update(targets: &mut [f32], sources: &[f32], function: impl Fn(f32, f32) 
     } else {
         vectorised(
             #[inline(always)]
-            || zip(targets, sources, |target, &source| *target = function(*target, source)),
+            move || zip(targets, sources, |target, &source| *target = function(*target, source)),
         );
     }
 }
@@ -70,7 +70,7 @@ pub fn update(targets: &mut [f32], sources: &[f32], function: impl Fn(f32, f32) 
 fn map<T: Copy>(values: &mut [T], function: impl Fn(T) -> T) {
     vectorised(
         #[inline(always)]
-        || {
+        move || {
             for value in values {
                 *value = function(*value);
             }

@@ -50,6 +50,12 @@ use crate::window::{Axis, Shape, Window};
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub struct WrongSize;
 
+/// A test that needs neither an FPU nor a library call.
+#[inline(always)]
+fn is_zero(value: f32) -> bool {
+    value.to_bits() << 1 == 0
+}
+
 #[inline(always)]
 fn require(condition: bool) -> Result<(), WrongSize> {
     if condition { Ok(()) } else { Err(WrongSize) }

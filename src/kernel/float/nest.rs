@@ -31,10 +31,10 @@ pub struct Nest<'a> {
 pub struct Block {
     /// One turn of this reaches the first triple.
     pub start: Loop,
-    /// Over the pixels, the longer loop first, if they share their weights.
-    pub shared: [Loop; 2],
-    /// Over the pixels, if each has its own weights.
-    pub own: [Loop; 2],
+    /// The longer loop over the pixels, if they share their weights.
+    pub side: Loop,
+    /// The other loops over the pixels, the longer first.
+    pub pixels: [Loop; 2],
     /// Over a filter, innermost first, in as few loops as possible.
     pub taps: [Loop; 3],
 }
@@ -112,21 +112,22 @@ impl<'a> Nest<'a> {
         let Convolution { input, window, .. } = self.geometry;
         let part =
             |along: &Loop, range: &Range<usize>| Loop { len: range.end - range.start, ..*along };
-        let offset = |tensor: usize| {
-            self.pixels[0].steps[tensor] * down.outputs.start
-                + self.pixels[1].steps[tensor] * across.outputs.start
-                + self.taps[0].steps[tensor] * down.taps.start
-                + self.taps[1].steps[tensor] * across.taps.start
-        };
+        let [_, filters, maps] = self.pixels[1].steps;
+        let pixel = down.outputs.start * self.pixels[1].len + across.outputs.start;
+        let tap = down.taps.start * window.columns.size + across.taps.start;
         let y = window.rows.input(down.outputs.start, down.taps.start);
         let x = window.columns.input(across.outputs.start, across.taps.start);
-        let steps = [(y * input.width + x) * input.channels, offset(WEIGHT), offset(OUTPUT)];
+        let steps = [
+            (y * input.width + x) * input.channels,
+            pixel * filters + tap * self.channels.len,
+            pixel * maps,
+        ];
 
         let (rows, columns) =
             (part(&self.pixels[0], &down.outputs), part(&self.pixels[1], &across.outputs));
-        let pixels = if rows.len > columns.len { [rows, columns] } else { [columns, rows] };
-        let none = [Loop::ONCE; 2];
-        let (shared, own) = if self.is_local() { (none, pixels) } else { (pixels, none) };
+        let (long, short) = if rows.len > columns.len { (rows, columns) } else { (columns, rows) };
+        let (side, pixels) =
+            if self.is_local() { (Loop::ONCE, [long, short]) } else { (long, [short, Loop::ONCE]) };
 
         let (rows, columns) = (part(&self.taps[0], &down.taps), part(&self.taps[1], &across.taps));
         let taps = if columns.steps[INPUT] == self.channels.len || columns.len == 1 {
@@ -136,7 +137,7 @@ impl<'a> Nest<'a> {
         } else {
             [self.channels, columns, rows]
         };
-        Block { start: Loop { len: 1, steps }, shared, own, taps }
+        Block { start: Loop { len: 1, steps }, side, pixels, taps }
     }
 }
 

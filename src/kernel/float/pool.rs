@@ -1,6 +1,6 @@
 //! Max and average pooling, and their gradients. Padding is not a cell.
 
-use super::{WrongSize, require_shape, require_window, vectorised};
+use super::{WrongSize, is_zero, require_shape, require_window, vectorised};
 use crate::layer::Pooling;
 use crate::window::{Shape, Window};
 
@@ -72,7 +72,7 @@ fn pool<const MAX: bool>(
         window,
         lens,
         #[inline(always)]
-        |cells, mut at| {
+        move |cells, mut at| {
             let (mut first, end) = (cells.first, at + shape.channels);
             // SAFETY: `each_window` gives cells and outputs inside the slices.
             unsafe {
@@ -109,7 +109,7 @@ pub fn pool_gradient<const LANES: usize>(
         window,
         lens,
         #[inline(always)]
-        |cells, at| {
+        move |cells, at| {
             let mut channel = 0;
             while channel < shape.channels {
                 let first = cells.first + channel;
@@ -148,7 +148,7 @@ fn each_window(
     let padded = columns.before | columns.after != 0;
     vectorised(
         #[inline(always)]
-        || {
+        move || {
             let mut at = 0;
             for y in 0..output.height {
                 let down = rows.taps(y, shape.height);
@@ -202,7 +202,8 @@ impl Cells {
 
     #[inline(always)]
     unsafe fn combine<const MAX: bool, const N: usize>(&self, input: *const f32) -> [f32; N] {
-        let mut totals = [if MAX { f32::NEG_INFINITY } else { 0.0 }; N];
+        // SAFETY: the caller's promise.
+        let mut totals = if MAX { unsafe { *input.cast::<[f32; N]>() } } else { [0.0; N] };
         self.each(
             #[inline(always)]
             |cell| {
@@ -228,11 +229,24 @@ impl Cells {
         mut gradient: [f32; N],
         by_input: *mut f32,
     ) {
-        if N == 1 && gradient[0].to_bits() << 1 == 0 {
+        if N == 1 && is_zero(gradient[0]) {
             return;
         }
         // SAFETY: the caller's promise.
         unsafe {
+            if N == 1 {
+                let (mut winner, mut largest) = (0, *input);
+                self.each(
+                    #[inline(always)]
+                    |cell| {
+                        if *input.add(cell) > largest {
+                            (winner, largest) = (cell, *input.add(cell));
+                        }
+                    },
+                );
+                return *by_input.add(winner) += gradient[0];
+            }
+            // Lanes have different winners, so every cell is visited and each lane picks.
             let largest = self.combine::<true, N>(input);
             self.each(
                 #[inline(always)]

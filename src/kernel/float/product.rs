@@ -1,10 +1,12 @@
 //! Nested loops of multiply-accumulates: the one computation behind a layer with weights and both
 //! of its gradients.
 
-use super::{backend, tile};
+use super::tile::{self, Tile};
+use super::{backend, is_zero};
 
 /// One loop of a [`Product`].
 #[derive(Clone, Copy)]
+#[repr(C)]
 pub struct Loop {
     /// Turns, at least one.
     pub len: usize,
@@ -19,9 +21,10 @@ impl Loop {
 
 /// `c += a * b`, inside nine loops. Each value of `c` gains one sum for each turn of the loops
 /// that are not [`sums`](Self::sums).
+#[repr(C)]
 pub struct Product {
     /// The first does not move `b` and the second does not move `a`, so that a tile of the two
-    /// reuses what it loads.
+    /// reuses what it loads. Where [`tile::HAS_DIAGONALS`], the second may also move `a` by one.
     pub sides: [Loop; 2],
     /// These do not move `c`. The first is innermost.
     pub sums: [Loop; 2],
@@ -31,6 +34,7 @@ pub struct Product {
 
 /// Where `a`, `b` and `c` are.
 #[derive(Clone, Copy)]
+#[repr(C)]
 pub struct Operands {
     pub a: *const f32,
     pub b: *const f32,
@@ -62,25 +66,66 @@ impl Product {
     ///
     /// # Safety
     /// Each operand is valid wherever the loops take it, and `c` overlaps neither of the others.
-    #[inline(never)]
+    #[inline(always)]
     pub unsafe fn by_tiles<const A: usize, const B: usize, const C: usize>(&self, start: Operands) {
         let [rows, columns] = &self.sides;
+        // SAFETY: the caller's promise.
+        unsafe {
+            // The edges of a small layer are one tile each, and setting up loops would dwarf them.
+            if A == 1
+                && self.turns() == 1
+                && rows.len <= tile::most_rows(A)
+                && matches!(columns.len, 1 | 2 | 4)
+                && !tile::SOFT_FLOAT
+            {
+                tile::run::<A, B, C>(
+                    self,
+                    &Tile { corner: start, repeat: self.repeats[0] },
+                    rows.len,
+                    columns.len,
+                );
+            } else {
+                self.by_many_tiles::<A, B, C>(start);
+            }
+        }
+    }
+
+    /// Turns of every repeat but the innermost.
+    #[inline(always)]
+    fn turns(&self) -> usize {
+        self.repeats[1].len * self.repeats[2].len * self.repeats[3].len * self.repeats[4].len
+    }
+
+    #[inline(never)]
+    unsafe fn by_many_tiles<const A: usize, const B: usize, const C: usize>(
+        &self,
+        start: Operands,
+    ) {
+        let ([rows, columns], most) = (&self.sides, const { tile::most_rows(A) });
         let mut turns = Turns::new(self);
         let mut at = start;
         loop {
-            let mut row = 0;
-            while row < rows.len {
-                let height = tile::height::<A>(rows.len - row);
-                let mut corner = at.after::<A, B, C>(rows, row);
-                let mut left = columns.len;
-                while left > 0 {
-                    let width = tile::width::<A>(left);
-                    // SAFETY: the tile lies inside the two sides.
-                    unsafe { tile::run::<A, B, C>(self, corner, height, width) };
-                    corner = corner.after::<A, B, C>(columns, width);
-                    left -= width;
+            let (mut top, mut left) = (at, rows.len);
+            while left > 0 {
+                let height = tile::height::<A>(left);
+                let (mut repeat, mut taken) = (self.repeats[0], height);
+                if repeat.len == 1 && left >= 3 * most {
+                    // With nothing else to repeat, one call goes down most of the rows.
+                    let [a, b, c] = rows.steps;
+                    repeat = Loop {
+                        len: (left - most + 1) / most,
+                        steps: [a * most, b * most, c * most],
+                    };
+                    taken = repeat.len * most;
                 }
-                row += height;
+                let (mut next, mut columns_left) = (Tile { corner: top, repeat }, columns.len);
+                while columns_left > 0 {
+                    // SAFETY: the tile lies inside the two sides.
+                    let width = unsafe { tile::run::<A, B, C>(self, &next, height, columns_left) };
+                    next.corner = next.corner.after::<A, B, C>(columns, width);
+                    columns_left -= width;
+                }
+                (top, left) = (top.after::<A, B, C>(rows, taken), left - taken);
             }
             let Some(next) = turns.next::<A, B, C>(at) else { return };
             at = next;
@@ -125,7 +170,7 @@ unsafe fn add_runs(start: Operands, along: &Loop, repeat: &Loop, len: usize) {
     for turn in 0..along.len {
         // SAFETY: the caller's promise.
         unsafe {
-            if *scale.cast::<u32>() << 1 != 0 {
+            if !is_zero(*scale) {
                 let mut at = start.after::<1, 1, 1>(along, turn);
                 for _ in 0..repeat.len {
                     backend::add_scaled(at.c, *scale, at.b, len);
@@ -147,9 +192,7 @@ struct Turns<'a> {
 impl<'a> Turns<'a> {
     #[inline(always)]
     fn new(product: &'a Product) -> Self {
-        let loops = &product.repeats;
-        let left = loops[1].len * loops[2].len * loops[3].len * loops[4].len - 1;
-        Self { loops, counts: [0; 4], left }
+        Self { loops: &product.repeats, counts: [0; 4], left: product.turns() - 1 }
     }
 
     #[inline(always)]

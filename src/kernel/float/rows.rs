@@ -1,10 +1,13 @@
-//! A matrix times one vector.
+//! A dense layer and its gradients, for one example.
 
 use super::tile::SOFT_FLOAT;
-use super::{WrongSize, backend, require};
+use super::{WrongSize, backend, is_zero, require, update};
 
 /// The most rows that share one pass over the vector.
 pub const MOST_ROWS: usize = 6;
+
+/// Inputs that stay in registers while every row of weights is updated.
+pub const STRIP: usize = 16;
 
 /// A fully connected layer: `output = bias + weights * input`, with a row of weights for each
 /// output.
@@ -54,4 +57,58 @@ unsafe fn rows<const ROWS: usize>(
         unroll!(@each row < ROWS => { *output.add(row) = *bias.add(row) + sums[row] }, 0 1 2 3 4 5);
     }
     ROWS
+}
+
+/// Adds to `by_input` the gradient of the loss by the input, given that `by_output`.
+pub fn input_gradient(
+    weights: &[f32],
+    by_output: &[f32],
+    by_input: &mut [f32],
+) -> Result<(), WrongSize> {
+    let len = by_input.len();
+    require(len.checked_mul(by_output.len()) == Some(weights.len()))?;
+    for (row, &scale) in by_output.iter().enumerate() {
+        if !is_zero(scale) {
+            // SAFETY: there is a row of `len` weights for each output.
+            unsafe {
+                backend::add_scaled(
+                    by_input.as_mut_ptr(),
+                    scale,
+                    weights.as_ptr().add(row * len),
+                    len,
+                )
+            };
+        }
+    }
+    Ok(())
+}
+
+/// Adds to `by_weights` and `by_bias` the gradient of the loss.
+pub fn parameter_gradient(
+    input: &[f32],
+    by_output: &[f32],
+    by_weights: &mut [f32],
+    by_bias: &mut [f32],
+) -> Result<(), WrongSize> {
+    let len = input.len();
+    require(
+        len.checked_mul(by_output.len()) == Some(by_weights.len())
+            && by_bias.len() == by_output.len(),
+    )?;
+    update(by_bias, by_output, |sum, gradient| sum + gradient);
+    let (strips, rest) = input.as_chunks::<STRIP>();
+    let mut first = by_weights.as_mut_ptr();
+    // SAFETY: there is a row of `len` weights for each output, and `first` moves along the first.
+    unsafe {
+        for strip in strips {
+            backend::add_outer(first, len, by_output, strip);
+            first = first.wrapping_add(STRIP);
+        }
+        for (row, &scale) in by_output.iter().enumerate() {
+            if !rest.is_empty() && !is_zero(scale) {
+                backend::add_scaled(first.add(row * len), scale, rest.as_ptr(), rest.len());
+            }
+        }
+    }
+    Ok(())
 }

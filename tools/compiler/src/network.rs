@@ -218,7 +218,7 @@ fn type_of(layer: &Layer, path: &str) -> String {
         )
     };
     match layer.operation {
-        Operation::Weights { geometry, frozen } => {
+        Operation::Weights { geometry, frozen, .. } => {
             let Convolution { window, maps, groups, sharing, .. } = geometry;
             let text = match sharing {
                 _ if geometry == Convolution::dense(layer.input.values(), maps) => {

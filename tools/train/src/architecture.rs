@@ -126,10 +126,8 @@ impl Chain {
         let layer = spec.on(input).map_err(|problem| {
             anyhow!("{}", Mistake { index, input, problem }.message(item).as_str())
         })?;
-        let weights =
-            layer.geometry().map_or(0, |layer| layer.filters().saturating_mul(layer.filter_len()));
         ensure!(
-            layer.output.values().max(weights) <= MAX_VALUES,
+            layer.output.values().max(layer.weights()) <= MAX_VALUES,
             "layer {}, `{item}`: it is past the limit of {MAX_VALUES} outputs or weights",
             index + 1
         );

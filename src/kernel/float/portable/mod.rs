@@ -5,7 +5,8 @@ mod tile;
 pub use libm::sqrtf as sqrt;
 pub use tile::tile;
 
-use super::rows::MOST_ROWS;
+use super::is_zero;
+use super::rows::{MOST_ROWS, STRIP};
 
 /// The dot product of `input` with each of the `ROWS` rows at `weights`.
 ///
@@ -32,5 +33,19 @@ pub unsafe fn add_scaled(target: *mut f32, scale: f32, source: *const f32, len: 
     for index in 0..len {
         // SAFETY: the caller's promise.
         unsafe { *target.add(index) += scale * *source.add(index) };
+    }
+}
+
+/// Adds `strip` times each of `scales` to a row of its own. The rows are `step` values apart.
+///
+/// # Safety
+/// Each row is valid, and overlaps neither slice.
+#[inline(always)]
+pub unsafe fn add_outer(first: *mut f32, step: usize, scales: &[f32], strip: &[f32; STRIP]) {
+    for (row, &scale) in scales.iter().enumerate() {
+        if !is_zero(scale) {
+            // SAFETY: the caller's promise.
+            unsafe { add_scaled(first.add(row * step), scale, strip.as_ptr(), STRIP) };
+        }
     }
 }

@@ -1,30 +1,33 @@
 //! A tile in plain Rust, which a host vectorises across the lanes.
 
+use crate::kernel::float::product::{Operands, Product};
 use crate::kernel::float::tile::Tile;
 use crate::kernel::float::vectorised;
 
-/// Runs a tile of `ROWS` by `COLUMNS` sums, whose operands have `A`, `B` and `C` lanes.
+/// Runs a tile of `ROWS` by `COLUMNS` sums, whose operands have `A`, `B` and `C` lanes. It is never
+/// `DIAGONAL`.
 ///
 /// # Safety
 /// Each operand is valid wherever the tile's loops take it, and `c` overlaps neither of the others.
-#[inline(never)]
-pub unsafe fn tile<
+pub unsafe extern "C" fn tile<
     const ROWS: usize,
     const COLUMNS: usize,
+    const DIAGONAL: bool,
     const A: usize,
     const B: usize,
     const C: usize,
 >(
+    product: &Product,
     tile: &Tile,
 ) {
     if const { A == 1 } {
         // SAFETY: the caller's promise.
-        unsafe { compute::<ROWS, COLUMNS, A, B, C>(*tile) }
+        unsafe { compute::<ROWS, COLUMNS, A, B, C>(product, *tile) }
     } else {
         vectorised(
             #[inline(always)]
             // SAFETY: the caller's promise.
-            || unsafe { compute::<ROWS, COLUMNS, A, B, C>(*tile) },
+            || unsafe { compute::<ROWS, COLUMNS, A, B, C>(product, *tile) },
         );
     }
 }
@@ -37,30 +40,29 @@ unsafe fn compute<
     const B: usize,
     const C: usize,
 >(
-    Tile { mut a, mut b, mut c, inner, outer, repeats, steps }: Tile,
+    &Product { sides: [rows, columns], sums: [inner, outer], .. }: &Product,
+    Tile { corner, repeat }: Tile,
 ) {
-    for _ in 0..repeats {
+    for turn in 0..repeat.len {
+        let corner = corner.after::<A, B, C>(&repeat, turn);
         let mut sums = [[[0.0; A]; COLUMNS]; ROWS];
         // SAFETY: the cursors and `c` are where the loops take them.
         unsafe {
-            for line in 0..outer {
-                let mut left =
-                    Cursors::<ROWS, A>::new(a.add(line * steps.outer[0] * A), steps.apart[0]);
-                let mut right =
-                    Cursors::<COLUMNS, B>::new(b.add(line * steps.outer[1] * B), steps.apart[1]);
-                for _ in 0..inner {
+            for line in 0..outer.len {
+                let Operands { a, b, .. } = corner.after::<A, B, C>(&outer, line);
+                let mut left = Cursors::<ROWS, A>::new(a, rows.steps[0]);
+                let mut right = Cursors::<COLUMNS, B>::new(b, columns.steps[1]);
+                for _ in 0..inner.len {
                     accumulate(&mut sums, left.read(), right.read());
-                    left.advance(steps.inner[0]);
-                    right.advance(steps.inner[1]);
+                    left.advance(inner.steps[0]);
+                    right.advance(inner.steps[1]);
                 }
             }
             unroll!(row < ROWS => {
-                store::<COLUMNS, A, C>(c.add(row * steps.targets[0] * C), steps.targets[1], &sums[row]);
+                let first = corner.after::<A, B, C>(&rows, row).c;
+                store::<COLUMNS, A, C>(first, columns.steps[2], &sums[row]);
             });
         }
-        a = a.wrapping_add(steps.repeat[0].wrapping_mul(A));
-        b = b.wrapping_add(steps.repeat[1].wrapping_mul(B));
-        c = c.wrapping_add(steps.repeat[2].wrapping_mul(C));
     }
 }
 

@@ -6,7 +6,7 @@
 use core::arch::asm;
 use core::mem::MaybeUninit;
 
-use crate::kernel::float::rows::MOST_ROWS;
+use crate::kernel::float::rows::{MOST_ROWS, STRIP};
 
 mod tile;
 
@@ -138,55 +138,98 @@ pub unsafe fn dots<const ROWS: usize>(weights: *const f32, input: &[f32]) -> [f3
     }
 }
 
+/// Adds each source times s26 to its target, two at a time.
+macro_rules! add_scaled {
+    ($($t0:ident += $s0:ident, $t1:ident += $s1:ident);*) => {
+        concat!($(
+            op!(vmul.f32 s24, $s0, s26),
+            op!(vmul.f32 s25, $s1, s26),
+            op!(vadd.f32 $t0, $t0, s24),
+            op!(vadd.f32 $t1, $t1, s25),
+        )*)
+    };
+}
+
 #[inline(always)]
 pub unsafe fn add_scaled(target: *mut f32, scale: f32, source: *const f32, len: usize) {
-    // s0-s7 hold sources and then their products, s8-s15 targets, and s16 the scale.
-    // SAFETY: reads and writes `len` values, eight at a time and then one.
+    // s0-s7 hold sources, s8-s15 targets, s24 and s25 products, and s26 the scale.
+    // SAFETY: reads and writes `len` values: eight at a time, then two, then one.
     unsafe {
         asm!(
-            "vmov s16, {scale}",
+            "vmov s26, {scale}",
             "subs {left}, #8",
             "blo 3f",
             "2:",
             "vldmia {source}!, {{s0-s7}}",
             "vldmia {target}, {{s8-s15}}",
-            "vmul.f32 s0, s0, s16",
-            "vmul.f32 s1, s1, s16",
-            "vmul.f32 s2, s2, s16",
-            "vmul.f32 s3, s3, s16",
-            "vmul.f32 s4, s4, s16",
-            "vmul.f32 s5, s5, s16",
-            "vmul.f32 s6, s6, s16",
-            "vmul.f32 s7, s7, s16",
-            "vadd.f32 s8, s8, s0",
-            "vadd.f32 s9, s9, s1",
-            "vadd.f32 s10, s10, s2",
-            "vadd.f32 s11, s11, s3",
-            "vadd.f32 s12, s12, s4",
-            "vadd.f32 s13, s13, s5",
-            "vadd.f32 s14, s14, s6",
-            "vadd.f32 s15, s15, s7",
+            add_scaled!(s8 += s0, s9 += s1; s10 += s2, s11 += s3; s12 += s4, s13 += s5; s14 += s6, s15 += s7),
             "subs {left}, #8",
             "vstmia {target}!, {{s8-s15}}",
             "bhs 2b",
             "3:",
-            "adds {left}, #8",
-            "beq 5f",
+            "adds {left}, #6",
+            "bmi 5f",
             "4:",
-            "vldmia {source}!, {{s0}}",
-            "vmul.f32 s0, s0, s16",
+            "vldmia {source}!, {{s0-s1}}",
+            "vldmia {target}, {{s8-s9}}",
+            add_scaled!(s8 += s0, s9 += s1),
+            "subs {left}, #2",
+            "vstmia {target}!, {{s8-s9}}",
+            "bhs 4b",
+            "5:",
+            "lsls {left}, #31",
+            "beq 6f",
+            "vldr s0, [{source}]",
+            "vmul.f32 s0, s0, s26",
             "vldr s8, [{target}]",
             "vadd.f32 s8, s8, s0",
-            "subs {left}, #1",
-            "vstmia {target}!, {{s8}}",
-            "bne 4b",
-            "5:",
+            "vstr s8, [{target}]",
+            "6:",
             scale = in(reg) scale.to_bits(),
             source = inout(reg) source => _,
             target = inout(reg) target => _,
             left = inout(reg) len => _,
-            out("d0") _, out("d1") _, out("d2") _, out("d3") _,
-            out("d4") _, out("d5") _, out("d6") _, out("d7") _, out("s16") _,
+            out("d0") _, out("d1") _, out("d2") _, out("d3") _, out("d4") _, out("d5") _,
+            out("d6") _, out("d7") _, out("d12") _, out("s26") _,
+            options(nostack),
+        );
+    }
+}
+
+#[inline(always)]
+pub unsafe fn add_outer(first: *mut f32, step: usize, scales: &[f32], strip: &[f32; STRIP]) {
+    // s0-s15 hold the strip, s16-s23 targets, s24 and s25 products, and s26 the scale.
+    // SAFETY: reads the two slices, and reads and writes a strip of each row.
+    unsafe {
+        asm!(
+            "vldmia {scale}, {{s0-s15}}",
+            "b 4f",
+            "2:",
+            "ldr {scale}, [{scales}], #4",
+            "cmp {zero}, {scale}, lsl #1",
+            "beq 3f",
+            "vmov s26, {scale}",
+            "vldmia {row}, {{s16-s23}}",
+            add_scaled!(s16 += s0, s17 += s1; s18 += s2, s19 += s3; s20 += s4, s21 += s5; s22 += s6, s23 += s7),
+            "add {scale}, {row}, #32",
+            "vstmia {row}, {{s16-s23}}",
+            "vldmia {scale}, {{s16-s23}}",
+            add_scaled!(s16 += s8, s17 += s9; s18 += s10, s19 += s11; s20 += s12, s21 += s13; s22 += s14, s23 += s15),
+            "vstmia {scale}, {{s16-s23}}",
+            "3:",
+            "add {row}, {row}, {step}, lsl #2",
+            "4:",
+            "subs {left}, #1",
+            "bhs 2b",
+            scale = inout(reg) strip.as_ptr() => _,
+            scales = inout(reg) scales.as_ptr() => _,
+            left = inout(reg) scales.len() => _,
+            row = inout(reg) first => _,
+            step = in(reg) step,
+            zero = in(reg) 0,
+            out("d0") _, out("d1") _, out("d2") _, out("d3") _, out("d4") _, out("d5") _,
+            out("d6") _, out("d7") _, out("d8") _, out("d9") _, out("d10") _, out("d11") _,
+            out("d12") _, out("s26") _,
             options(nostack),
         );
     }
