@@ -63,15 +63,3 @@ pub struct Layer<'a> {
     /// For each map, the input's scale times the weights' scale over the output's scale.
     pub multipliers: &'a [Multiplier],
 }
-
-/// The values that a layer's packed constants leave out.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[cfg_attr(feature = "defmt", derive(defmt::Format))]
-pub struct Limits {
-    /// The input value that padding holds.
-    pub input_zero_point: i8,
-    /// The lowest output.
-    pub min: i8,
-    /// The highest output.
-    pub max: i8,
-}

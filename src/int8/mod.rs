@@ -11,13 +11,13 @@ pub mod types;
 
 #[cfg(armv6m)]
 pub use crate::kernel::conv::Tiled;
-pub use layer::{Layer, Limits, Placement, Spec};
+pub use layer::{Layer, Placement, Spec};
 pub use multiplier::Multiplier;
 pub use portable::Portable;
 
 /// The names that the source of a compiled layer uses.
 pub mod prelude {
     pub use super::types::*;
-    pub use super::{Limits, Placement, Spec};
+    pub use super::{Placement, Spec};
     pub use crate::window::{Axis, Convolution, Shape, Sharing, Window};
 }

@@ -80,7 +80,7 @@ macro_rules! variants {
     )*};
 }
 
-variants!(Method: Wide, Direct, Slide, Winograd);
+variants!(Method: Wide, Direct, Slide, SlideDown, Winograd);
 variants!(Packing: Bytes, Halfwords, Pairs, LongPairs);
 
 /// A [`Tile`].

@@ -14,7 +14,7 @@ impl Tile {
     pub const fn exists_on(&self, core: Core) -> bool {
         use {Core::*, Method::*, Packing::*};
         let (lanes, block) = match (core, self.method, self.packing) {
-            (_, Slide, Bytes) => (6, 1),
+            (_, Slide | SlideDown, Bytes) | (Dsp, Slide | SlideDown, Halfwords) => (6, 1),
             (Dsp, Wide, Pairs | LongPairs) => (2, 4),
             (Dsp, Direct, Pairs | LongPairs) if self.lanes == 1 => (1, 6),
             (Dsp, Direct, Pairs | LongPairs) if self.block == 2 => (3, 2),
@@ -64,23 +64,22 @@ impl Plan {
             && patch.columns > 0
             && patch.rows <= units.height
             && patch.columns <= units.width
-            && patch.rows.is_multiple_of(self.tile.method.rows())
             && (!self.pool || (patch.rows | patch.columns).is_multiple_of(2))
-            && self.tile.lanes <= self.line().len
+            && self.grid().0.step <= self.grid().0.len
+            && self.grid().1.step <= self.grid().1.len
             && self.source(patch.rows - 1, patch.columns - 1) <= u16::MAX as usize
             && self.destination(patch.rows - 1, patch.columns - 1) <= u16::MAX as usize
     }
 
     const fn suits_method(&self, core: Core) -> bool {
         let (geometry, lanes) = (&self.geometry, self.tile.lanes);
-        let (rows, columns) = (geometry.window.rows, geometry.window.columns);
+        let (rows, columns) = (self.window().rows, self.window().columns);
         let lane_reach = (lanes - 1) * self.lane_step();
         let loads_reach = match self.tile.method {
             Method::Wide => true,
             Method::Direct => lane_reach < REACH,
-            Method::Slide => {
-                let reach = lane_reach + columns.span() * geometry.input.channels;
-                (reach < REACH || matches!(core, Core::Armv6m)) && geometry.filter_len() < REACH
+            Method::Slide | Method::SlideDown => {
+                lane_reach + columns.span() * self.column_step() < REACH || matches!(core, Core::Armv6m)
             }
             Method::Winograd => {
                 matches!((rows.size, rows.stride, rows.dilation), (3, 1, 1))
@@ -93,7 +92,7 @@ impl Plan {
                     && 5 * 2 * (lane_reach + self.run()) < REACH
             }
         };
-        let stores_reach = (lanes - 1) * geometry.maps < REACH || matches!(core, Core::Armv6m);
+        let stores_reach = (lanes - 1) * self.destination_lane_step() < REACH || matches!(core, Core::Armv6m);
         loads_reach && stores_reach && (lanes == 1 || !matches!(geometry.sharing, Sharing::Nothing))
     }
 }

@@ -33,12 +33,20 @@ impl Plan {
 
     /// Where the window of a patch's unit starts.
     pub(super) const fn source(&self, y: usize, x: usize) -> usize {
-        y * self.geometry.window.rows.stride * self.source_row() + x * self.lane_step()
+        let (window, channels) = (self.geometry.window, self.geometry.input.channels);
+        y * window.rows.stride * self.source_row() + x * window.columns.stride * channels
     }
 
     /// Where a patch's unit is written.
     pub(super) const fn destination(&self, y: usize, x: usize) -> usize {
         y * self.destination_row() + x * self.geometry.maps
+    }
+
+    /// Bytes of weights in a filter that slides. Three halfwords take two words, as two pairs.
+    pub const fn slide_bytes(&self) -> usize {
+        let taps = self.window().columns.size;
+        let row = if self.tile.is_prescaled() { taps / 3 * 8 + (taps % 3).div_ceil(2) * 4 } else { taps };
+        self.geometry.filter_len() / taps * row
     }
 
     /// Words of the stream that a block of `maps` maps reads.
@@ -49,7 +57,7 @@ impl Plan {
         let geometry = &self.geometry;
         let words = maps.div_ceil(self.tile.packing.maps_per_word());
         let weights = match (self.tile.method, self.tile.packing) {
-            (Method::Slide, _) => geometry.filter_len().div_ceil(4),
+            (Method::Slide | Method::SlideDown, _) => self.slide_bytes().div_ceil(4),
             (Method::Winograd, _) => geometry.filter_len() * maps,
             (_, Packing::Bytes) => geometry.filter_len() * words,
             _ => self.pairs() * words,
@@ -77,7 +85,7 @@ impl Plan {
         let (geometry, tile) = (&self.geometry, &self.tile);
         let columns = if self.is_staged() { self.stage().bytes } else { 0 };
         let gathered = match (tile.method, tile.packing) {
-            (Method::Direct | Method::Slide, _) => 0,
+            (Method::Direct | Method::Slide | Method::SlideDown, _) => 0,
             (Method::Wide, Packing::Bytes) => geometry.filter_len().next_multiple_of(4),
             (Method::Wide, _) => 4 * self.pairs() * tile.lanes,
             (Method::Winograd, _) => 6 * 2 * (3 * self.lane_step() + self.run()),

@@ -11,7 +11,7 @@ mod tile;
 
 pub use tile::{Core, Method, Packing, Rounding, Tile};
 
-use crate::window::{Axis, Convolution, Shape};
+use crate::window::{Axis, Convolution, Shape, Window};
 
 /// Everything that a layer's machine code depends on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -56,6 +56,13 @@ impl Cover {
         let (start, last) = (index * self.step, self.len - self.step);
         if start < last { start } else { last }
     }
+
+    /// Where the step after the one at `start` starts, if there is one.
+    #[inline(always)]
+    pub const fn after(self, start: usize) -> Option<usize> {
+        let (next, last) = (start + self.step, self.len - self.step);
+        if start == last { None } else { Some(if next < last { next } else { last }) }
+    }
 }
 
 /// A padded copy of one patch's input, at the start of the scratch space.
@@ -75,8 +82,8 @@ pub struct Stage {
     pub bytes: usize,
     /// Whether one patch spans the layer's width.
     pub full_width: bool,
-    /// The input row where the first patch starts.
-    pub first_top: isize,
+    /// The padding above and to the left of the input.
+    pub before: (usize, usize),
 }
 
 /// Where things lie in the scratch space, in bytes, and in the constants, in words.
@@ -174,7 +181,7 @@ impl Plan {
             skew,
             bytes: (skew + rows * row).next_multiple_of(16),
             full_width: self.across().count() == 1,
-            first_top: -(window.rows.before as isize),
+            before: (window.rows.before, window.columns.before),
         }
     }
 
@@ -189,9 +196,30 @@ impl Plan {
         self.geometry.maps * if self.pool { self.patch.columns } else { self.units().width }
     }
 
-    /// Bytes from one row of a window to the next.
+    /// The window as a tile sees it: on its side, if the tile slides down.
+    pub const fn window(&self) -> Window {
+        let Window { rows, columns } = self.geometry.window;
+        if self.is_sideways() { Window { rows: columns, columns: rows } } else { Window { rows, columns } }
+    }
+
+    const fn is_sideways(&self) -> bool {
+        matches!(self.tile.method, Method::SlideDown)
+    }
+
+    /// Bytes from one pixel to the next along a tile.
+    pub const fn column_step(&self) -> usize {
+        if self.is_sideways() { self.source_row() } else { self.geometry.input.channels }
+    }
+
+    /// Bytes from one row of the [`window`](Self::window) to the next.
     pub const fn row_step(&self) -> usize {
-        self.geometry.window.rows.dilation * self.source_row()
+        let row = if self.is_sideways() { self.geometry.input.channels } else { self.source_row() };
+        self.window().rows.dilation * row
+    }
+
+    /// Bytes from one lane's output to its neighbour's.
+    pub const fn destination_lane_step(&self) -> usize {
+        if self.is_sideways() { self.destination_row() } else { self.geometry.maps }
     }
 
     /// Runs of adjacent bytes in each row of a window: one, or one for each tap.
@@ -211,9 +239,9 @@ impl Plan {
         if self.runs() == 1 { self.run() } else { step }
     }
 
-    /// Bytes from one unit's window to its neighbour's.
+    /// Bytes from one lane's window to its neighbour's.
     pub const fn lane_step(&self) -> usize {
-        self.geometry.window.columns.stride * self.geometry.input.channels
+        self.window().columns.stride * self.column_step()
     }
 
     /// Pairs of values in a window. A run of odd length ends in a pair that is half empty.
@@ -233,26 +261,27 @@ impl Plan {
         steps.is_multiple_of(4)
     }
 
-    /// The lanes' way along a line of the patch. Lanes that are gathered one by one can run on
-    /// from one row into the next, if the rows are adjacent where they are written.
-    const fn line(&self) -> Cover {
+    /// The tiles of a patch, down and across. Lanes that are gathered one by one can run on from
+    /// one row into the next, if the rows are adjacent where they are written.
+    const fn grid(&self) -> (Cover, Cover) {
+        let (Patch { rows, columns }, (height, width)) = (self.patch, self.tile.size());
         let runs_on = matches!(self.tile.method, Method::Wide)
-            && self.destination_row() == self.patch.columns * self.geometry.maps;
-        let rows = if runs_on { self.patch.rows } else { 1 };
-        Cover { len: rows * self.patch.columns, step: self.tile.lanes }
+            && self.destination_row() == columns * self.geometry.maps;
+        let (rows, columns) = if runs_on { (1, rows * columns) } else { (rows, columns) };
+        (Cover { len: rows, step: height }, Cover { len: columns, step: width })
     }
 
     /// Tiles in a patch.
     pub const fn tiles(&self) -> usize {
-        let lines = self.patch.rows * self.patch.columns / self.line().len;
-        lines / self.tile.method.rows() * self.line().count()
+        let (down, across) = self.grid();
+        down.count() * across.count()
     }
 
     /// The row and column of a tile's lane within its patch.
     pub const fn lane(&self, tile: usize, lane: usize) -> (usize, usize) {
-        let line = self.line();
-        let first = tile / line.count() * self.tile.method.rows() * line.len;
-        let unit = first + line.start(tile % line.count()) + lane;
+        let (down, across) = self.grid();
+        let first = down.start(tile / across.count()) * across.len + across.start(tile % across.count());
+        let unit = first + lane * if self.is_sideways() { across.len } else { 1 };
         (unit / self.patch.columns, unit % self.patch.columns)
     }
 }

@@ -20,6 +20,8 @@ pub enum Method {
     Direct,
     /// Loads each activation once for all the windows along a row that cover it.
     Slide,
+    /// [`Slide`](Self::Slide) down a column, for windows or outputs that are tall and narrow.
+    SlideDown,
     /// Computes four rows with half the multiplications, for windows three rows high.
     Winograd,
 }
@@ -30,9 +32,9 @@ impl Method {
         matches!(self, Self::Wide | Self::Winograd)
     }
 
-    /// Rows of units in a tile.
-    pub const fn rows(self) -> usize {
-        if matches!(self, Self::Winograd) { 4 } else { 1 }
+    /// Whether it slides, either way.
+    pub const fn slides(self) -> bool {
+        matches!(self, Self::Slide | Self::SlideDown)
     }
 }
 
@@ -76,6 +78,20 @@ pub struct Tile {
 }
 
 impl Tile {
+    /// The rows and columns of units that it covers.
+    pub const fn size(&self) -> (usize, usize) {
+        match self.method {
+            Method::Winograd => (4, self.lanes),
+            Method::SlideDown => (self.lanes, 1),
+            _ => (1, self.lanes),
+        }
+    }
+
+    /// Whether its weights and biases are stored with the left shift of their rounding applied.
+    pub const fn is_prescaled(&self) -> bool {
+        self.method.slides() && matches!(self.packing, Packing::Halfwords)
+    }
+
     /// Steps of four inputs in each pass of the loop that gathers.
     pub const fn gather_unroll(&self) -> usize {
         if self.unroll > 1 { 6 } else { 1 }

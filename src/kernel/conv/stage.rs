@@ -4,7 +4,7 @@ use core::arch::{asm, naked_asm};
 
 use crate::int8::plan::Stage;
 
-/// Stages the patch whose first window starts at (`top`, `left`), which may lie in the padding.
+/// Stages the patch whose first window starts at this row and column of the padded input.
 /// `padding` holds the zero point in every byte.
 ///
 /// # Safety
@@ -15,10 +15,11 @@ pub(super) unsafe fn stage(
     stage: &Stage,
     input: *const i8,
     scratch: *mut i8,
-    top: isize,
-    left: isize,
+    (row, column): (usize, usize),
     padding: u32,
 ) {
+    let top = row as isize - stage.before.0 as isize;
+    let left = column as isize - stage.before.1 as isize;
     let (first_row, rows) = clip(top, stage.rows, stage.input.height);
     let (first_column, columns) = clip(left, stage.columns, stage.input.width);
     let channels = stage.input.channels;
@@ -26,7 +27,7 @@ pub(super) unsafe fn stage(
     // SAFETY: the clipped rectangle lies inside both the input and the stage.
     unsafe {
         // Side padding survives from one patch to the next if every patch has the same.
-        let sides_are_stale = !stage.full_width || top == stage.first_top;
+        let sides_are_stale = !stage.full_width || row == 0;
         if top + stage.rows as isize > stage.input.height as isize
             || (sides_are_stale && (rows != stage.rows || columns != stage.columns))
         {

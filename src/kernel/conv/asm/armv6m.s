@@ -73,7 +73,9 @@
     ldrsb \register, [\base, \register]
 .endm
 
-.macro mac x, weight
+.macro mac lane, x, weight
+    copy_biases
+    pick sum, 0, \lane
     movs r7, \x
     muls r7, \weight, r7
     add sum, r7
@@ -358,7 +360,7 @@
 
 .macro finish_unit map, lane
     .if \lane > 0
-        plus r0, {maps}, r2
+        plus r0, {output_lane_step}, r2
     .endif
     take r2, (\map*{lanes}+\lane)
     .if {maps_per_word} == 4 && !{slides}

@@ -47,9 +47,9 @@
 
 .macro dot map, lane, x, weights, product, step=0
     .if \lane < {lanes} && \map < .Lmaps
-        pick sum, \map, \lane
+        pick_addend \map, \lane
         mul \product, \x, \weights
-        add sum, sum, \product, asr #14
+        add sum, other, \product, asr #14
         .if (.Lsteps + \step) % 3 == 2
             orr sum, sum, #3
         .endif

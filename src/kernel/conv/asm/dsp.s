@@ -22,8 +22,8 @@
 
 .macro dot map, lane, x, weights
     .if \lane < {lanes}
-        pick sum, \map, \lane
-        smlad sum, \x, \weights, sum
+        pick_addend \map, \lane
+        smlad sum, \x, \weights, other
     .endif
 .endm
 
@@ -78,6 +78,7 @@
 
 .macro prepare_multiply
     .if {long_sums}
+        copy_biases
         each_odd_sum park
     .endif
 .endm
@@ -166,10 +167,60 @@
     .set .Lw, .Lw + 4 * .Lwords
 .endm
 
+@ Two activations of a sliding tile. If they lie under adjacent taps they are joined, and each lane
+@ that uses both needs one multiplication. Lanes are first touched in ascending order.
+.macro slide_two low, high
+    .set .Ljoined, 0
+    .if \high < .Lslot && {stride} == 1 && .Lcount > 1
+        .set .Ljoined, {dilation} == 1
+    .endif
+    .if \low < .Lslot
+        .irp tap, 2, 1, 0
+            .if !.Ljoined || \tap + 1 == .Lcount
+                slide_one \low, \tap
+            .endif
+        .endr
+    .endif
+    .if .Ljoined
+        join r\low, r\high
+        .irp weights, 3, 2
+            find_lane .Lheld\low, (\weights-2)
+            .if .Llane >= 0 && \weights - 1 < .Lcount
+                dot 0, .Llane, r\low, r\weights
+            .endif
+        .endr
+    .endif
+    .if \high < .Lslot
+        .irp tap, 2, 1, 0
+            .if !.Ljoined || \tap == 0
+                slide_one \high, \tap
+            .endif
+        .endr
+    .endif
+.endm
+
+.macro slide_one slot, tap
+    find_lane .Lheld\slot, \tap
+    .if .Llane >= 0
+        pick_addend 0, .Llane
+        .if \tap == 0
+            smlabb sum, r\slot, r2, other
+        .elseif \tap == 1
+            smlabt sum, r\slot, r2, other
+        .else
+            smlabt sum, r\slot, r3, other
+        .endif
+    .endif
+.endm
+
 @ An odd map's sum is recovered while its even neighbour's is still whole. It comes out 256 times
 @ too large, so it is shifted right where the others are shifted left.
 .macro shift_sum map, lane
-    .if {maps_per_word} != 2 || ({long_sums} && \map % 2 == 0)
+    .if {prescaled}
+        .if {rounds_negatives}
+            cmp sum, #0
+        .endif
+    .elseif {maps_per_word} != 2 || ({long_sums} && \map % 2 == 0)
         lsls sum, sum, r2
     .elseif {long_sums}
         ldr sum, [sp, #.Lspill + 4 * (\map / 2 * {lanes} + \lane)]
@@ -195,5 +246,5 @@
 .macro forget_dsp
     forget denoise, prepare_widen, widen, join, dot, apply, load_weights, each_odd_sum, park
     forget carry_one, carry, prepare_multiply, wide_pair, apply_held, direct_quad, direct_pair
-    forget shift_sum, scale
+    forget slide_two, slide_one, shift_sum, scale
 .endm

@@ -24,6 +24,7 @@
 .set .Lx, 0
 .set .Lw, 0
 .set .Lsteps, 0
+.set .Lfresh, 0
 
 @ Makes `name` an alias of the register that holds a sum.
 .macro pick name, map, lane
@@ -37,8 +38,33 @@
     .endr
 .endm
 
-@ Brings the pointers up to date.
+@ Only the last lane of a map loads its bias. The others are fresh, a bit each in .Lfresh, until
+@ their first product is added to that lane's. This picks `sum`, and as `other` what it adds to.
+.macro pick_addend map, lane
+    pick sum, \map, \lane
+    .set .Lbit, 1 << ((\map) * {lanes} + (\lane))
+    .if .Lfresh & .Lbit
+        pick other, \map, ({lanes}-1)
+    .else
+        pick other, \map, \lane
+    .endif
+    .set .Lfresh, .Lfresh & ~.Lbit
+.endm
+
+.macro copy_biases
+    .irp index, 0, 1, 2, 3, 4, 5, 6
+        .if .Lfresh & (1 << \index)
+            pick_addend (\index/{lanes}), (\index%{lanes})
+            mov sum, other
+        .endif
+    .endr
+.endm
+
+@ Brings the registers up to date.
 .macro settle
+    .if .Lfresh
+        copy_biases
+    .endif
     denoise
     plus r0, .Lx, r2
     plus r1, .Lw, r2
@@ -141,7 +167,7 @@
     .endif
     .if {gathers}
         ldr r0, [sp, #.Lcolumns]
-    .else
+    .elseif !{keeps_source}
         ldr r0, [sp, #.Lsource]
     .endif
     .irp map, 0, 1, 2, 3, 4, 5, 6, 7
@@ -150,11 +176,10 @@
                 pick sum, \map, \lane
                 .if {unit_biases}
                     load_sum r3, (4*(\map*{lanes}+\lane))
-                .elseif \lane == 0 || {pipelined_loads}
+                .elseif \lane == {lanes} - 1
                     load_sum r1, (.Lw+4*\map)
                 .else
-                    pick other, \map, 0
-                    mov sum, other
+                    .set .Lfresh, .Lfresh | (1 << (\map * {lanes} + \lane))
                 .endif
             .endif
         .endr
@@ -177,11 +202,11 @@
         start_sums
         .if {slides}
             repeat 4, {rows}, {unroll}, slide_row
-            .set .Lw, .Lw + (-({rows} * {taps} * {group_channels}) & 3)
+            .set .Lw, .Lw + {slide_padding}
         .else
             multiply
         .endif
-        .set .Lx, 0
+        .set .Lx, {keeps_source} * (.Lx - {rows} * {row_step})
         .set .Lsteps, 0
         finish
     .endif
@@ -213,7 +238,11 @@
     .endif
     adds r4, r2
     str r4, [sp, #.Ldestination]
-    str r5, [sp, #.Lsource]
+    .if {keeps_source}
+        mov r0, r5
+    .else
+        str r5, [sp, #.Lsource]
+    .endif
 .endm
 
 .macro patch
@@ -243,24 +272,25 @@
             .if {group_maps} % {block}
                 block ({group_maps}%{block})
             .endif
-            .if {groups} > 1
+            .if {keeps_source}
+                .set .Lx, .Lx + {group_channels}
+            .elseif {groups} > 1
                 advance .Lsource, {group_channels}
             .endif
         close 2
         .if {has_table} && {gathers}
             advance .Ltable, {entry_bytes}
         .endif
-        .if !{local}
-            .set .Lw, 0
-        .endif
+        .set .Lx, 0
+        .set .Lw, {local} * .Lw
     close 1
     add sp, #.Llocals + 16
     leave
 .endm
 
 .macro forget_loops
-    forget pick, settle, loop, open, close, repeat, walk_run, walk_window, advance, start_sums
-    forget block, seek, start_tile, patch
+    forget pick, pick_addend, copy_biases, settle, loop, open, close, repeat, walk_run
+    forget walk_window, advance, start_sums, block, seek, start_tile, patch
 .endm
 
 @ Macros outlive the function, and the next tile defines them afresh.

@@ -31,6 +31,8 @@
         addw \register, \register, #\bytes
     .elseif (\bytes) > 0
         adds \register, #\bytes
+    .elseif (\bytes) < 0 && (\bytes) > -4096
+        subw \register, \register, #-(\bytes)
     .elseif (\bytes) < 0
         constant \spare, (-(\bytes))
         subs \register, \spare
@@ -45,13 +47,14 @@
     ldrsb \register, [\base, #\offset]
 .endm
 
-.macro mac x, weight
-    mla sum, \x, \weight, sum
+.macro mac lane, x, weight
+    pick_addend 0, \lane
+    mla sum, \x, \weight, other
 .endm
 
 @ Keeps the next step's offsets within what a load can encode.
 .macro reach
-    .if .Lx < 0 || .Lx + !{gathers} * ({lanes} - 1) * {lane_step} > 4000 || .Lw > 4000
+    .if .Lx < 0 || .Lx + {keeps_source} * ({lanes} - 1) * {lane_step} > 4000 || .Lw > 4000
         settle
     .endif
 .endm
@@ -133,14 +136,15 @@
 @ Loads a map's rounding: r2 = left shift and negative step, r3 = multiplier, r4 = addend, and
 @ unless the layer has one right shift, r5 = right shift and zero point.
 .macro load_rounding
-    .irp register, r2, r3, r4
-        ldr \register, [r1, #.Lw]
-        .set .Lw, .Lw + 4
-    .endr
-    .if !{shift}
-        ldr r5, [r1, #.Lw]
-        .set .Lw, .Lw + 4
+    .if !{prescaled} || {rounds_negatives}
+        ldr r2, [r1, #.Lw]
     .endif
+    ldr r3, [r1, #.Lw + 4]
+    ldr r4, [r1, #.Lw + 8]
+    .if !{shift}
+        ldr r5, [r1, #.Lw + 12]
+    .endif
+    .set .Lw, .Lw + 4 * {rounding_words}
 .endm
 
 @ Takes `sum`, which has just been shifted and has set the flags, to an int8.
@@ -159,28 +163,36 @@
     .endif
 .endm
 
+@ A load that follows a store waits a cycle, so a map's last store follows the next map's loads.
 .macro finish
-    reach
-    ldr r0, [sp, #.Ldestination]
+    .if {keeps_source}
+        output .req r7
+    .else
+        output .req r0
+    .endif
+    .if .Lw > 4000
+        settle
+    .endif
+    ldr output, [sp, #.Ldestination]
+    load_rounding
     .irp map, 0, 1, 2, 3, 4, 5
-        .if \map < .Lmaps
-            .if \map == 0 || !{uniform}
-                load_rounding
-            .endif
-            .irp lane, 0, 1, 2, 3, 4, 5
-                .if \lane < {lanes}
-                    pick sum, \map, \lane
-                    shift_sum \map, \lane
-                    round
-                    strb sum, [r0, #\lane * {maps} + \map]
+        .irp lane, 0, 1, 2, 3, 4, 5
+            .if \map < .Lmaps && \lane < {lanes}
+                pick sum, \map, \lane
+                shift_sum \map, \lane
+                round
+                .if \lane + 1 == {lanes} && \map + 1 < .Lmaps && !{uniform}
+                    load_rounding
                 .endif
-            .endr
-        .endif
+                strb sum, [output, #\lane * {output_lane_step} + \map]
+            .endif
+        .endr
     .endr
     .if {maps} > {block}
-        adds r0, #.Lmaps
-        str r0, [sp, #.Ldestination]
+        adds output, #.Lmaps
+        str output, [sp, #.Ldestination]
     .endif
+    .unreq output
 .endm
 
 .macro forget_thumb2

@@ -4,7 +4,7 @@
 @ The columns buffer holds six planes of halfwords, one for each product.
 
 .set .Ltile_width, 3 * {stride} + {taps}
-.set .Lplane, 2 * .Ltile_width * {channels}
+.set .Lplane, 2 * .Ltile_width * {group_channels}
 
 .macro winograd_gather
     ldr r1, [sp, #.Lcolumns]
@@ -88,8 +88,8 @@
     .irp register, r7, r8, r9, r10, r11, r12, lr
         mov \register, r6
     .endr
-    repeat 7, ({taps}*{channels}/2), (2*{unroll}), winograd_pair
-    .set .Lx, .Lx + .Lplane - 2 * {taps} * {channels}
+    repeat 7, ({taps}*{group_channels}/2), (2*{unroll}), winograd_pair
+    .set .Lx, .Lx + .Lplane - 2 * {taps} * {group_channels}
     ldr r2, [sp, #.Lcounts + 4 * 4]
     add r2, sp, r2, lsl #5
     stmdb r2, {{r6-r12, lr}}
@@ -145,7 +145,7 @@
             add r1, sp, #28 - 16 * \map
 8:
             winograd_outputs \map
-            plus r0, {maps}, r7
+            plus r0, {output_lane_step}, r7
             subs r1, #4
             add r7, sp, #16 - 16 * \map
             cmp r1, r7

@@ -9,6 +9,7 @@ mod fuse;
 mod host;
 mod lower;
 mod plan;
+mod prune;
 mod schedule;
 
 use std::env;
@@ -16,7 +17,7 @@ use std::ops::Range;
 
 use crate::error::invalid;
 use crate::graph::{Element, TensorId};
-use crate::{About, Model, Result, pack};
+use crate::{About, Model, Result};
 use call::{At, Call};
 
 pub use crate::pack::{Backend, Goal};
@@ -77,7 +78,7 @@ impl Model {
     /// Compiles the model for one family of cores. Nodes that no output needs are dropped.
     pub fn compile(&self, backend: Backend, goal: Goal) -> Result<Program> {
         self.validate()?;
-        let mut graph = pack::prune(&self.graph);
+        let mut graph = prune::prune(&self.graph);
         let units = fuse::fuse(&mut graph);
         schedule::schedule(self, &graph, &units, backend, goal)
     }

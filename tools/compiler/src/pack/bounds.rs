@@ -2,10 +2,12 @@
 
 use std::ops::RangeInclusive;
 
+use thumbnet::int8::Multiplier;
+
 use super::{Layer, Overflow};
 
 /// The values of `sum(weight * value)` for values from `low` to `high`.
-pub fn products(weights: &[i8], low: i64, high: i64) -> RangeInclusive<i64> {
+fn products(weights: &[i8], low: i64, high: i64) -> RangeInclusive<i64> {
     let total = |positive: bool| -> i64 {
         weights.iter().filter(|&&weight| (weight > 0) == positive).map(|&w| i64::from(w)).sum()
     };
@@ -46,4 +48,16 @@ pub fn prove(layer: &Layer) -> Result<(), Overflow> {
         }
     }
     Ok(())
+}
+
+/// For each map, its output if that is the same whatever the input.
+pub fn constant_maps(layer: &Layer) -> Vec<Option<i8>> {
+    let constant = |(sums, &multiplier): (&RangeInclusive<i64>, &Multiplier)| {
+        let output = |sum: i64| {
+            i32::try_from(i128::from(sum) << multiplier.exponent.max(0)).ok()?;
+            Some(layer.spec.requantize(sum as i32, multiplier))
+        };
+        output(*sums.start()).filter(|&lowest| Some(lowest) == output(*sums.end()))
+    };
+    sums(layer).iter().zip(layer.multipliers).map(constant).collect()
 }

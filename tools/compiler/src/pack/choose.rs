@@ -29,7 +29,7 @@ pub fn choose(layer: &Layer, maps: &Maps, core: Core, goal: Goal) -> Option<Plan
         // One map at a time has nothing to share a word with.
         let is_affordable = may_widen
             || tile.packing != Packing::Halfwords
-            || (tile.block == 1 && (group_maps == 1 || has_lowest_weight));
+            || (tile.method == Method::Direct && (group_maps == 1 || has_lowest_weight));
         // TFLite's weights stop at -127, and the products of two weights at once rely on it.
         let takes_lowest_weight = tile.packing == Packing::Bytes
             || (core == Core::Dsp && tile.packing == Packing::Halfwords);
@@ -70,7 +70,7 @@ fn flatten(geometry: Convolution) -> Convolution {
 
 /// The core's tiles, each with the largest block that it and the layer allow.
 fn tiles(core: Core, maps: usize) -> impl Iterator<Item = Tile> {
-    let methods = [Method::Direct, Method::Wide, Method::Slide, Method::Winograd];
+    let methods = [Method::Direct, Method::Wide, Method::Slide, Method::SlideDown, Method::Winograd];
     let packings = [Packing::Pairs, Packing::LongPairs, Packing::Bytes, Packing::Halfwords];
     let kinds = methods.into_iter().flat_map(move |m| packings.map(|packing| (m, packing)));
     kinds.flat_map(move |(method, packing)| {
@@ -94,8 +94,8 @@ fn with_best_unroll(plan: Plan, core: Core, goal: Goal) -> Option<Plan> {
 }
 
 fn with_best_patch(plan: Plan, core: Core) -> Option<Plan> {
-    let (units, lanes) = (plan.units(), plan.tile.lanes);
-    let strips = (1..=MOST_TILES).map(|tiles| tiles * lanes).filter(|&strip| strip < units.width);
+    let (units, (height, width)) = (plan.units(), plan.tile.size());
+    let strips = (1..=MOST_TILES).map(|tiles| tiles * width).filter(|&strip| strip < units.width);
     let weigh = |plan: &Plan| {
         let excess = plan.layout().scratch.saturating_sub(MODEST_SCRATCH);
         score(plan, core) * (1.0 + excess as f32 / 10_000.0)
@@ -104,8 +104,8 @@ fn with_best_patch(plan: Plan, core: Core) -> Option<Plan> {
         .into_iter()
         .chain(strips)
         .flat_map(|columns| {
-            let most_rows = MOST_TILES * lanes * plan.tile.method.rows() / columns;
-            let rows = 1..=units.height.min(most_rows.max(2));
+            let most_rows = MOST_TILES * height * width / columns;
+            let rows = 1..=units.height.min(most_rows.max(2 * height));
             rows.map(move |rows| Plan { patch: Patch { rows, columns }, ..plan })
         })
         .filter(|plan| plan.check(core) && plan.tiles() <= 2 * MOST_TILES)

@@ -32,7 +32,7 @@ impl Unrolled {
         let quads = plan.run().div_ceil(4);
         Self::run(plan.run(), unroll)
             .repeat(plan.runs(), unroll / quads)
-            .repeat(plan.geometry.window.rows.size, unroll / (plan.runs() * quads))
+            .repeat(plan.window().rows.size, unroll / (plan.runs() * quads))
     }
 }
 
@@ -69,7 +69,7 @@ impl Estimate<'_> {
     fn unrolled(&self) -> Unrolled {
         let (plan, unroll) = (self.plan, self.plan.tile.unroll);
         match (plan.tile.method, plan.tile.packing) {
-            (Method::Slide, _) => Unrolled::ONCE.repeat(plan.geometry.window.rows.size, unroll),
+            (Method::Slide | Method::SlideDown, _) => Unrolled::ONCE.repeat(plan.window().rows.size, unroll),
             (Method::Direct, _) => Unrolled::window(plan, unroll),
             (Method::Winograd, _) => Unrolled::run(plan.run(), unroll).repeat(6, 1),
             (Method::Wide, Packing::Bytes) => Unrolled::run(plan.geometry.filter_len(), unroll),
@@ -79,9 +79,9 @@ impl Estimate<'_> {
 
     fn block(&self, maps: usize) -> f32 {
         let (plan, tile) = (self.plan, self.plan.tile);
-        let rows = plan.geometry.window.rows.size;
+        let rows = plan.window().rows.size;
         let steps = match (tile.method, tile.packing) {
-            (Method::Slide, _) => rows as f32,
+            (Method::Slide | Method::SlideDown, _) => rows as f32,
             (Method::Winograd, _) => 6.0 * plan.run() as f32 / 4.0,
             (Method::Wide, Packing::Bytes) => plan.geometry.filter_len() as f32 / 4.0,
             (Method::Wide, _) => plan.pairs() as f32 / 2.0,
@@ -93,11 +93,12 @@ impl Estimate<'_> {
         };
         let per_unit = match (self.core, tile.method) {
             (Core::Dsp, Method::Winograd) => 14.0,
-            (Core::Dsp, _) => 5.5,
+            (Core::Dsp, _) if tile.is_prescaled() => 3.0,
+            (Core::Dsp, _) => 4.5,
             (Core::Armv7m, _) => 11.0,
             (Core::Armv6m, _) => 30.0,
         };
-        let units = (tile.method.rows() * tile.lanes * maps) as f32;
+        let units = (tile.size().0 * tile.size().1 * maps) as f32;
         let carries = match (tile.packing, tile.method) {
             (Packing::LongPairs, Method::Direct) => (rows * plan.runs()) as f32 * 3.0 * units,
             (Packing::LongPairs, _) => 4.0 * units,
@@ -119,7 +120,7 @@ impl Estimate<'_> {
         let shared_words = maps - words;
         let load = if self.plan.reads_aligned_words() { 1.0 } else { 2.25 };
         match (self.core, tile.method) {
-            (_, Method::Slide) => self.slide_row(),
+            (_, Method::Slide | Method::SlideDown) => self.slide_row(),
             (_, Method::Winograd) => 2.0 * (words + 6.0 + 4.0 * maps),
             (Core::Dsp, Method::Wide) => 2.0 * (lanes + 1.0 + maps + lanes * maps),
             (Core::Dsp, Method::Direct) => {
@@ -137,7 +138,7 @@ impl Estimate<'_> {
     }
 
     fn slide_row(&self) -> f32 {
-        let (axis, lanes) = (self.plan.geometry.window.columns, self.plan.tile.lanes);
+        let (axis, lanes) = (self.plan.window().columns, self.plan.tile.lanes);
         let (load, mac) = match self.core {
             Core::Dsp => (1.33, 1.0),
             Core::Armv7m => (1.33, 2.0),
@@ -146,8 +147,13 @@ impl Estimate<'_> {
         let three_taps = |taps: usize| {
             let column = |unit: usize| unit / taps * axis.stride + unit % taps * axis.dilation;
             let is_new = |&unit: &usize| (0..unit).all(|other| column(other) != column(unit));
-            let loads = taps + (0..lanes * taps).filter(is_new).count();
-            load * loads as f32 + mac * (lanes * taps) as f32
+            let columns = (0..lanes * taps).filter(is_new).count();
+            let (weights, saved) = match self.plan.tile.is_prescaled() {
+                true if (axis.stride, axis.dilation, taps) == (1, 1, 3) => (2, lanes - columns / 2 + 1),
+                true => (taps.div_ceil(2), 0),
+                false => (taps, 0),
+            };
+            load * (weights + columns) as f32 + mac * (lanes * taps - saved) as f32
         };
         let row = (axis.size / 3) as f32 * three_taps(3) + three_taps(axis.size % 3);
         self.plan.geometry.group_channels() as f32 * row
@@ -156,7 +162,7 @@ impl Estimate<'_> {
     fn gather(&self) -> f32 {
         let (plan, aligned) = (self.plan, self.plan.reads_aligned_words());
         let quad = match (plan.tile.method, self.core, plan.tile.packing) {
-            (Method::Direct | Method::Slide, ..) => return 0.0,
+            (Method::Direct | Method::Slide | Method::SlideDown, ..) => return 0.0,
             (Method::Winograd, ..) => return 21.0 * (3 * plan.lane_step() + plan.run()) as f32,
             (_, Core::Dsp, _) => 7.0 + f32::from(!aligned),
             (_, Core::Armv7m, _) => 10.0 + f32::from(!aligned),

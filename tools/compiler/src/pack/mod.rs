@@ -4,15 +4,13 @@ mod bounds;
 mod choose;
 mod cost;
 mod overlap;
-mod prune;
 mod rounding;
 mod source;
 mod stream;
 
-use thumbnet::int8::Limits;
 use thumbnet::int8::plan::{Core, Method, Plan};
 
-pub use prune::prune;
+pub use bounds::constant_maps;
 pub use thumbnet::int8::{Layer, Placement, Spec};
 
 /// A family of kernels.
@@ -97,7 +95,7 @@ fn tiled(layer: &Layer, core: Core, goal: Goal) -> Option<Packed> {
         kernel: match plan.tile.method {
             Method::Wide => "wide",
             Method::Direct => "direct",
-            Method::Slide => "slide",
+            Method::Slide | Method::SlideDown => "slide",
             Method::Winograd => "winograd",
         },
         scratch_bytes: plan.layout().scratch,
@@ -124,6 +122,11 @@ fn portable(layer: &Layer) -> Packed {
 }
 
 impl Packed {
+    /// Whether the kernel applies the layer's `min` and `max`. If not, a later step has to.
+    pub fn clamps(&self) -> bool {
+        self.plan.is_none()
+    }
+
     /// Runs a layer that was packed for [`Backend::Portable`].
     ///
     /// # Panics
@@ -145,11 +148,10 @@ impl Packed {
                 value: format!("int8::Portable::new({spec}, {at:?}, {constants})"),
             };
         };
-        let Spec { input_zero_point, min, max, .. } = self.spec;
-        let limits = Limits { input_zero_point, min, max };
+        let zero_point = self.spec.input_zero_point;
         Source {
             ty: format!("int8::Tiled<{}, {arena_words}>", source::plan_type(plan)),
-            value: format!("int8::Tiled::new({limits:?}, {at:?}, {constants})"),
+            value: format!("int8::Tiled::new({zero_point}, {at:?}, {constants})"),
         }
     }
 }

@@ -5,8 +5,6 @@
 //! last terms go. Shifting the sum left by two or more moves every term into the product's high
 //! word, so nothing is lost by dropping the low one.
 
-use std::ops::RangeInclusive;
-
 use thumbnet::int8::Multiplier;
 use thumbnet::int8::plan::{Core, Method, Packing, Rounding, Tile};
 
@@ -36,16 +34,16 @@ impl Maps {
     pub fn new(layer: &Layer) -> Self {
         let uniform = layer.multipliers.len() > 1
             && layer.multipliers.iter().all(|&other| other == layer.multipliers[0]);
-        let map = |(sums, &multiplier): (RangeInclusive<i64>, &Multiplier)| {
-            let (low, high) = sums.into_inner();
-            let ends = [low, high].map(|sum| layer.spec.requantize(sum as i32, multiplier));
-            if ends[0] == ends[1] && !uniform {
-                return Map::Constant(ends[0]);
+        let (sums, constants) = (bounds::sums(layer), bounds::constant_maps(layer));
+        let map = |map: usize| match constants[map] {
+            Some(value) if !uniform => Map::Constant(value),
+            _ => {
+                let (low, high) = (*sums[map].start(), *sums[map].end());
+                let bits = (low.abs().max(high.abs()).max(1).ilog2() + 1) as i32;
+                Map::Scaled { multiplier: layer.multipliers[map], bits, can_be_negative: low < 0 }
             }
-            let bits = (low.abs().max(high.abs()).max(1).ilog2() + 1) as i32;
-            Map::Scaled { multiplier, bits, can_be_negative: low < 0 }
         };
-        let maps = bounds::sums(layer).into_iter().zip(layer.multipliers).map(map).collect();
+        let maps = (0..sums.len()).map(map).collect();
         Self { spec: layer.spec, maps, uniform }
     }
 
@@ -92,6 +90,10 @@ impl Maps {
         let left = extra + gain;
         let is_exact = (2..=24).contains(&extra) && left >= least_left && shift <= 30;
         if !is_exact || bits + left > 30 || (is_odd_of_pair && bits > 23) {
+            return None;
+        }
+        // A weight times 2^8 still fits in a halfword.
+        if tile.is_prescaled() && left > 8 {
             return None;
         }
         let first_shift = match is_odd_of_pair && !form.uniform {

@@ -80,7 +80,9 @@ impl Packer<'_> {
             words.extend(biases);
         }
         match (tile.method, tile.packing) {
-            (Method::Slide, _) => self.push_rows(words, &filters[0]),
+            (Method::Slide | Method::SlideDown, _) => {
+                self.push_rows(words, &filters[0], self.prescale(maps.start));
+            }
             (_, Packing::Bytes) => {
                 for input in 0..geometry.filter_len() {
                     let word = |four: &[Vec<i32>]| bytes(four.iter().map(|w| w[input] + 128));
@@ -116,10 +118,11 @@ impl Packer<'_> {
             self.layer.bias[unit % self.layer.bias.len()].wrapping_sub(zero.wrapping_mul(total))
                 as u32
         };
+        let first = maps.start;
         let mut biases: Vec<u32> = maps.map(bias).collect();
         let plus_256_times = |low: u32, high: u32| low.wrapping_add(high << 8);
         match (self.core, tile.method, tile.packing) {
-            (_, Method::Slide, _) => {}
+            (_, Method::Slide | Method::SlideDown, _) => biases[0] <<= self.prescale(first),
             (_, Method::Winograd, _) => biases.iter_mut().for_each(|bias| *bias <<= 3),
             (Core::Armv7m, ..) => biases.iter_mut().for_each(|bias| *bias = *bias << 2 | 3),
             (Core::Dsp, _, Packing::Pairs) => {
@@ -139,15 +142,36 @@ impl Packer<'_> {
         biases
     }
 
-    /// A sliding tile reads each row of its filter a channel at a time.
-    fn push_rows(&self, words: &mut Vec<u32>, filter: &[i32]) {
-        let channels = self.plan.geometry.group_channels();
-        let rows = filter.chunks(self.plan.geometry.window.columns.size * channels);
-        let weights: Vec<i32> = rows
-            .flat_map(|row| (0..channels).flat_map(move |c| row[c..].iter().step_by(channels)))
-            .copied()
-            .collect();
-        words.extend(weights.chunks(4).map(|four| bytes(four.iter().copied())));
+    /// The left shift that a map's weights and biases carry.
+    fn prescale(&self, map: usize) -> u32 {
+        let Plan { tile, rounding, .. } = self.plan;
+        if tile.is_prescaled() { self.maps.words(map, rounding, tile, self.core)[0] & 0xff } else { 0 }
+    }
+
+    /// A sliding tile reads each row of its window a channel at a time.
+    fn push_rows(&self, words: &mut Vec<u32>, filter: &[i32], prescale: u32) {
+        let (plan, window) = (self.plan, self.plan.window());
+        let channels = plan.geometry.group_channels();
+        let (row_step, tap_step) = match plan.tile.method {
+            Method::SlideDown => (1, window.rows.size),
+            _ => (window.columns.size, 1),
+        };
+        let lines = (0..window.rows.size * channels).map(|line| -> Vec<i32> {
+            let (row, channel) = (line / channels, line % channels);
+            let weight = |tap| filter[(row * row_step + tap * tap_step) * channels + channel];
+            (0..window.columns.size).map(|tap| weight(tap) << prescale).collect()
+        });
+        if plan.tile.is_prescaled() {
+            for line in lines {
+                for taps in line.chunks(3) {
+                    let pair = |i: usize| [taps[i], taps.get(i + 1).copied().unwrap_or(0)];
+                    words.extend((0..taps.len().div_ceil(2)).map(|i| self.word(pair(i), None)));
+                }
+            }
+        } else {
+            let weights: Vec<i32> = lines.flatten().collect();
+            words.extend(weights.chunks(4).map(|four| bytes(four.iter().copied())));
+        }
     }
 
     fn push_transformed(&self, words: &mut Vec<u32>, filters: &[Vec<i32>]) {

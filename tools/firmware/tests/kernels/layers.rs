@@ -99,7 +99,7 @@ fn size(rng: &mut Rng, most: usize) -> usize {
 }
 
 fn geometry(rng: &mut Rng) -> Convolution {
-    let kind = rng.usize(..20);
+    let kind = rng.usize(..23);
     if kind < 2 {
         return Convolution::dense(size(rng, 3000), size(rng, 200));
     }
@@ -108,6 +108,7 @@ fn geometry(rng: &mut Rng) -> Convolution {
         if is_signal { (1, size(rng, 400)) } else { (2 + size(rng, 40), 1 + size(rng, 40)) };
     let taps = match rng.usize(..10) {
         _ if is_signal => (1, size(rng, 15)),
+        _ if kind >= 20 => (3, [3, 3, 3, 1, 5][rng.usize(..5)]),
         0..2 => (1, 1),
         2..6 => (3, 3),
         6 => (5, 5),
@@ -128,12 +129,18 @@ fn geometry(rng: &mut Rng) -> Convolution {
             (false, _) => axis,
         }
     };
-    let rows = if is_signal { Axis::POINT } else { axis(taps.0, height) };
+    let rows = match kind {
+        _ if is_signal => Axis::POINT,
+        20.. if is_padded => Axis::valid(3, 1).same(height),
+        20.. => Axis::valid(3, 1),
+        _ => axis(taps.0, height),
+    };
     let window = Window { rows, columns: axis(taps.1, width) };
     let (groups, channels, maps) = match kind {
         2..7 => (size(rng, 128), 1, [1, 1, 1, 2, 3, 8][rng.usize(..6)]),
         7..9 => (1 + size(rng, 7), size(rng, 16), size(rng, 16)),
         9..13 => (1, size(rng, 8), size(rng, 8)),
+        20.. => (1, 4 * size(rng, 8), 3 + size(rng, 32)),
         _ => (1, size(rng, 128), size(rng, 128)),
     };
     let sharing = match kind {

@@ -17,6 +17,7 @@ use crate::graph::{Graph, Op, Tensor};
 
 pub(super) use movement::duplicate;
 pub(super) use table::is_monotone;
+pub(super) use window::requantization;
 
 /// Why a node cannot be run, and what to do about it.
 type Reason = String;

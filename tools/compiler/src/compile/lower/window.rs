@@ -27,19 +27,9 @@ pub(super) fn convolution(
             return Ok(Lowered::new(vec![call], Reuse::Never).then(clamp_output(site, clamp)));
         }
     };
-    let (input, output) = (affine(site.inputs[0].element), affine(site.output.element));
-    let multiplier =
-        |&scale| Multiplier::from_real(f64::from(input.0) * f64::from(scale) / f64::from(output.0));
-    let multipliers: Vec<_> = scales.iter().map(multiplier).cycle().take(geometry.maps).collect();
-    let (min, max) = limits(clamp, site.output.element);
-    let spec = Spec {
-        geometry,
-        input_zero_point: input.1 as i8,
-        output_zero_point: output.1 as i8,
-        min,
-        max,
-        pool: site.unit.pool,
-    };
+    let ends = (site.inputs[0].element, site.output.element);
+    let (spec, multipliers) = requantization(geometry, scales, clamp, ends);
+    let spec = Spec { pool: site.unit.pool, ..spec };
     let layer = Layer { spec, weights, bias, multipliers: &multipliers };
     let packed = Arc::new(pack(&layer, site.backend, site.goal).map_err(|e| e.to_string())?);
 
@@ -56,7 +46,26 @@ pub(super) fn convolution(
         }),
     };
     let (scratch_bytes, kernel) = (packed.scratch_bytes, Some(packed.kernel));
-    Ok(Lowered { scratch_bytes, kernel, ..Lowered::overlapping(call, packed.lead) })
+    let lowered = Lowered { scratch_bytes, kernel, ..Lowered::overlapping(call, packed.lead) };
+    Ok(if packed.clamps() { lowered } else { lowered.then(clamp_output(site, clamp)) })
+}
+
+/// An int8 convolution between two element types, and the multiplier of each of its maps.
+pub fn requantization(
+    geometry: Convolution,
+    scales: &[f32],
+    clamp: Clamp,
+    (from, to): (Element, Element),
+) -> (Spec, Vec<Multiplier>) {
+    let (input, output) = (affine(from), affine(to));
+    let multiplier =
+        |&scale| Multiplier::from_real(f64::from(input.0) * f64::from(scale) / f64::from(output.0));
+    let (min, max) = limits(clamp, to);
+    let (input_zero_point, output_zero_point) = (input.1 as i8, output.1 as i8);
+    (
+        Spec { geometry, input_zero_point, output_zero_point, min, max, pool: false },
+        scales.iter().map(multiplier).cycle().take(geometry.maps).collect(),
+    )
 }
 
 fn real_convolution(geometry: Convolution) -> Call {
