@@ -96,8 +96,18 @@ impl Layer {
         matches!(self.operation, Operation::Weights { frozen: false, .. })
     }
 
+    /// Whether it is a convolution or a pool.
+    pub(crate) const fn has_window(&self) -> bool {
+        match &self.operation {
+            Operation::Weights { geometry, .. } => !float::is_dense(geometry),
+            Operation::Pool(..) => true,
+            Operation::Dropout(_) => false,
+        }
+    }
+
     /// The operation, without the activation. `noise` picks what is dropped, in training.
-    pub(crate) fn operate<const LANES: usize>(
+    /// `WINDOWS` may be false only if no layer [`has_window`](Self::has_window).
+    pub(crate) fn operate<const LANES: usize, const WINDOWS: bool>(
         &self,
         parameters: &[f32],
         noise: Option<u32>,
@@ -108,8 +118,9 @@ impl Layer {
             Operation::Weights { geometry, .. } => {
                 let (weights, bias) =
                     parameters.split_at_checked(self.weights()).ok_or(WrongSize)?;
-                float::convolve_lanes::<LANES>(geometry, weights, bias, input, output)
+                float::convolve_lanes::<LANES, WINDOWS>(geometry, weights, bias, input, output)
             }
+            Operation::Pool(..) if !WINDOWS => Err(WrongSize),
             Operation::Pool(pooling, window) => {
                 float::pool_lanes(*pooling, &self.input, window, LANES, input, output)
             }
@@ -121,7 +132,7 @@ impl Layer {
     }
 
     /// Writes the gradient by the input, given that by the result of [`operate`](Self::operate).
-    pub(crate) fn input_gradient<const LANES: usize>(
+    pub(crate) fn input_gradient<const LANES: usize, const WINDOWS: bool>(
         &self,
         parameters: &[f32],
         noise: u32,
@@ -133,8 +144,11 @@ impl Layer {
         match &self.operation {
             Operation::Weights { geometry, .. } => {
                 let weights = parameters.get(..self.weights()).ok_or(WrongSize)?;
-                float::input_gradient::<LANES>(geometry, weights, by_output, density, by_input)
+                float::input_gradient::<LANES, WINDOWS>(
+                    geometry, weights, by_output, density, by_input,
+                )
             }
+            Operation::Pool(..) if !WINDOWS => Err(WrongSize),
             Operation::Pool(pooling, window) => float::pool_gradient::<LANES>(
                 *pooling,
                 &self.input,

@@ -77,10 +77,7 @@ pub trait Network: Sized {
 
     /// Runs the network in the caller's memory.
     fn predict_in<'a>(&self, input: &Self::Input, scratch: &'a mut Self::Scratch) -> &'a [f32] {
-        let plan = const { &Self::PLAN };
-        // The types fix every length, so this cannot fail.
-        plan.predict::<1>(self.parameters().as_ref(), input.as_ref(), scratch.as_mut())
-            .unwrap_or(&[])
+        predict_in(self, input, scratch.as_mut())
     }
 
     /// The index of the largest output.
@@ -100,4 +97,20 @@ pub trait Network: Sized {
     ) -> Result<f32, Error> {
         optimizer.step(self, input, target.as_targets())
     }
+}
+
+/// Runs `net` in at least its scratch memory, with only the kernels that it needs.
+pub(crate) fn predict_in<'a, N: Network>(
+    net: &N,
+    input: &N::Input,
+    scratch: &'a mut [f32],
+) -> &'a [f32] {
+    let (plan, parameters) = (const { &N::PLAN }, net.parameters().as_ref());
+    let output = if const { N::PLAN.has_windows() } {
+        plan.predict_with::<1, true>(parameters, input.as_ref(), scratch)
+    } else {
+        plan.predict_with::<1, false>(parameters, input.as_ref(), scratch)
+    };
+    // The types fix every length, so this cannot fail.
+    output.unwrap_or(&[])
 }

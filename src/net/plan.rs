@@ -133,17 +133,39 @@ impl<'a> Plan<'a> {
         input: &[f32],
         scratch: &'s mut [f32],
     ) -> Result<&'s [f32], WrongSize> {
+        self.predict_with::<LANES, true>(parameters, input, scratch)
+    }
+
+    /// Whether any layer is a convolution or a pool. If none is, `WINDOWS` may be false, which
+    /// leaves their kernels out of the firmware.
+    pub(crate) const fn has_windows(&self) -> bool {
+        let mut rest = self.layers;
+        while let [layer, tail @ ..] = rest {
+            if layer.has_window() {
+                return true;
+            }
+            rest = tail;
+        }
+        false
+    }
+
+    pub(crate) fn predict_with<'s, const LANES: usize, const WINDOWS: bool>(
+        &self,
+        parameters: &[f32],
+        input: &[f32],
+        scratch: &'s mut [f32],
+    ) -> Result<&'s [f32], WrongSize> {
         if parameters.len() != self.parameters || input.len() != self.input().values() * LANES {
             return Err(WrongSize);
         }
-        run::<LANES>(self.layers, parameters, |_| None, input, scratch)?;
+        run::<LANES, WINDOWS>(self.layers, parameters, |_| None, input, scratch)?;
         scratch.get(..self.output().values() * LANES).ok_or(WrongSize)
     }
 }
 
 /// Runs `layers`, which write to the two ends of `scratch` in turn, the last one to its start.
 /// Returns the parameters that follow theirs.
-pub fn run<'p, const LANES: usize>(
+pub fn run<'p, const LANES: usize, const WINDOWS: bool>(
     layers: &[Layer],
     mut parameters: &'p [f32],
     noise: impl Fn(usize) -> Option<u32>,
@@ -163,7 +185,7 @@ pub fn run<'p, const LANES: usize>(
         let input = if index == 0 { input } else { before.ok_or(WrongSize)? };
         let own;
         (own, parameters) = parameters.split_at_checked(layer.parameters()).ok_or(WrongSize)?;
-        layer.operate::<LANES>(own, noise(index), input, output)?;
+        layer.operate::<LANES, WINDOWS>(own, noise(index), input, output)?;
         layer.activation.apply::<LANES>(layer.output.channels, output);
     }
     Ok(parameters)

@@ -34,7 +34,7 @@ impl Batch<'_> {
 }
 
 /// The parameters, and where their gradients go.
-enum Store<'a> {
+pub(super) enum Store<'a> {
     /// Added to the parameters, once the weights have been multiplied by `shrink`.
     InPlace { parameters: &'a mut [f32], shrink: f32 },
     /// Added to a list with one value for each trainable parameter.
@@ -52,12 +52,9 @@ impl Plan<'_> {
         weight_decay: f32,
         workspace: &mut [f32],
     ) -> Result<Outcome, Error> {
-        let shrink = 1.0 - 2.0 * rate * weight_decay;
-        if !(-1.0..=1.0).contains(&shrink) {
-            return Err(Error::Diverged);
-        }
         // Backpropagation is linear, so scaling the first gradient scales them all.
-        self.backpropagate::<1>(Store::InPlace { parameters, shrink }, example, -rate, workspace)
+        let store = Store::in_place(parameters, rate, weight_decay)?;
+        self.backpropagate::<1, true>(store, example, -rate, workspace)
     }
 
     /// Adds the gradient of the batch's summed loss to `gradients`, which has one value for each
@@ -72,10 +69,16 @@ impl Plan<'_> {
         if gradients.len() != self.trainable() {
             return Err(Error::WrongSize);
         }
-        self.backpropagate::<LANES>(Store::Apart { parameters, gradients }, batch, 1.0, workspace)
+        self.backpropagate::<LANES, true>(
+            Store::Apart { parameters, gradients },
+            batch,
+            1.0,
+            workspace,
+        )
     }
 
-    fn backpropagate<const LANES: usize>(
+    /// Both passes, with the gradient of the loss multiplied by `scale`.
+    pub(super) fn backpropagate<const LANES: usize, const WINDOWS: bool>(
         &self,
         mut store: Store,
         batch: &Batch,
@@ -91,35 +94,36 @@ impl Plan<'_> {
             return Err(Error::Input);
         }
         let mut stack = Stack::<LANES> { batch, memory: workspace, top: 0 };
-        self.forward(store.parameters(), &mut stack)?;
+        self.forward::<LANES, WINDOWS>(store.parameters(), &mut stack)?;
         let (output, above) = stack.output(self.output().values())?;
         let by_output = above.get_mut(..output.len()).ok_or(WrongSize)?;
         let outcome = batch.targets.score::<LANES>(output, batch.smoothing, scale, by_output)?;
-        self.backward(&mut store, &mut stack)?;
+        self.backward::<LANES, WINDOWS>(&mut store, &mut stack)?;
         Ok(outcome)
     }
 
-    fn forward<const LANES: usize>(
+    fn forward<const LANES: usize, const WINDOWS: bool>(
         &self,
         parameters: &[f32],
         stack: &mut Stack<LANES>,
     ) -> Result<(), Error> {
         let (batch, (fixed, learning)) = (stack.batch, self.split());
         let noise = |index| Some(batch.noise(index));
-        let mut parameters = run::<LANES>(fixed, parameters, noise, batch.inputs, stack.memory)?;
+        let mut parameters =
+            run::<LANES, WINDOWS>(fixed, parameters, noise, batch.inputs, stack.memory)?;
         stack.top = fixed.last().map_or(0, |layer| layer.output.values() * LANES);
         for (index, layer) in (fixed.len()..).zip(learning) {
             let own;
             (own, parameters) = parameters.split_at_checked(layer.parameters()).ok_or(WrongSize)?;
             stack.top += layer.output.values() * LANES;
             let (input, output, _) = stack.frame(layer)?;
-            layer.operate::<LANES>(own, noise(index), input, output)?;
+            layer.operate::<LANES, WINDOWS>(own, noise(index), input, output)?;
             self.activation(layer, index, batch).apply::<LANES>(layer.output.channels, output);
         }
         Ok(())
     }
 
-    fn backward<const LANES: usize>(
+    fn backward<const LANES: usize, const WINDOWS: bool>(
         &self,
         store: &mut Store,
         stack: &mut Stack<LANES>,
@@ -140,7 +144,7 @@ impl Plan<'_> {
             if place > 0 {
                 let own = store.parameters().get(parameters..parameters + len).ok_or(WrongSize)?;
                 let by_input = above.get_mut(..input.len()).ok_or(WrongSize)?;
-                layer.input_gradient::<LANES>(
+                layer.input_gradient::<LANES, WINDOWS>(
                     own,
                     batch.noise(index),
                     input,
@@ -153,7 +157,9 @@ impl Plan<'_> {
                 // The network's own input has been checked.
                 let is_safe = || (index == 0 || all_below(input, SAFE)) && all_below(slot, SAFE);
                 let (weights, bias) = store.open(layer, (parameters, trainable), is_safe)?;
-                parameter_gradient::<LANES>(geometry, input, slot, density, weights, bias)?;
+                parameter_gradient::<LANES, WINDOWS>(
+                    geometry, input, slot, density, weights, bias,
+                )?;
             }
             let is_selective = matches!(layer.operation, Operation::Pool(Pooling::Max, _));
             density = if is_selective && layer.input.pixels() >= 3 * layer.output.pixels() {
@@ -178,7 +184,20 @@ impl Plan<'_> {
     }
 }
 
-impl Store<'_> {
+impl<'a> Store<'a> {
+    pub(super) fn in_place(
+        parameters: &'a mut [f32],
+        rate: f32,
+        weight_decay: f32,
+    ) -> Result<Self, Error> {
+        let shrink = 1.0 - 2.0 * rate * weight_decay;
+        if shrink.abs() <= 1.0 {
+            Ok(Self::InPlace { parameters, shrink })
+        } else {
+            Err(Error::Diverged)
+        }
+    }
+
     fn parameters(&self) -> &[f32] {
         match self {
             Self::InPlace { parameters, .. } => parameters,

@@ -87,7 +87,7 @@ fn cross_entropy<const LANES: usize>(
     smoothing: f32,
     gradient: &mut [[f32; LANES]],
 ) -> Result<Outcome, Error> {
-    if classes.len() > LANES {
+    if classes.is_empty() || classes.len() > LANES {
         return Err(Error::WrongSize);
     }
     let (largest, sums) = vectorised(
@@ -97,7 +97,8 @@ fn cross_entropy<const LANES: usize>(
     let floor = smoothing / gradient.len() as f32;
     gradient.as_flattened_mut().iter_mut().for_each(|probability| *probability -= floor);
     let mut outcome = Outcome::default();
-    for (lane, &class) in (0..LANES).zip(classes) {
+    for lane in 0..LANES {
+        let Some(&class) = classes.get(lane) else { break };
         let (score, gradient) =
             scores.get(class).zip(gradient.get_mut(class)).ok_or(Error::Class)?;
         gradient[lane] -= 1.0 - smoothing;

@@ -1,8 +1,9 @@
 //! Optimizers that own their memory, for a [`Network`].
 
+use super::backpropagation::Store;
 use super::{Batch, Error, Rule, Settings, Targets, Update};
 use crate::math;
-use crate::net::{Network, Values};
+use crate::net::{Network, Values, predict_in};
 
 /// What [`Network::train_step`] learns with.
 pub trait Optimizer<N: Network> {
@@ -30,25 +31,15 @@ impl<N: Network> Sgd<N> {
 
     /// Runs `net` in the workspace, which is free between steps.
     pub fn predict(&mut self, net: &N, input: &N::Input) -> &[f32] {
-        let (plan, parameters) = (const { &N::PLAN }, net.parameters().as_ref());
-        // The workspace is never smaller than the scratch memory, so this cannot fail.
-        plan.predict::<1>(parameters, input.as_ref(), self.workspace.as_mut()).unwrap_or(&[])
+        // The workspace is never smaller than the scratch memory.
+        predict_in(net, input, self.workspace.as_mut())
     }
 }
 
 impl<N: Network> Optimizer<N> for Sgd<N> {
     fn step(&mut self, net: &mut N, input: &N::Input, targets: Targets) -> Result<f32, Error> {
-        let example = Batch { inputs: input.as_ref(), targets, smoothing: 0.0, noise: self.seed };
-        let (plan, parameters) = (const { &N::PLAN }, net.parameters_mut().as_mut());
-        let outcome = plan.descend(
-            parameters,
-            &example,
-            self.rate,
-            self.weight_decay,
-            self.workspace.as_mut(),
-        )?;
-        self.seed = self.seed.wrapping_add(1);
-        Ok(outcome.loss)
+        let store = Store::in_place(net.parameters_mut().as_mut(), self.rate, self.weight_decay)?;
+        backpropagate::<N>(store, (input, targets), -self.rate, &mut self.seed, &mut self.workspace)
     }
 }
 
@@ -122,19 +113,35 @@ impl<N: Network, const MOMENTS: usize> Batched<N, MOMENTS> {
 
 impl<N: Network, const MOMENTS: usize> Optimizer<N> for Batched<N, MOMENTS> {
     fn step(&mut self, net: &mut N, input: &N::Input, targets: Targets) -> Result<f32, Error> {
-        let example = Batch { inputs: input.as_ref(), targets, smoothing: 0.0, noise: self.seed };
-        let (plan, parameters) = (const { &N::PLAN }, net.parameters().as_ref());
-        let outcome = plan.add_gradients::<1>(
-            parameters,
-            &example,
-            self.gradients.as_mut(),
-            self.workspace.as_mut(),
-        )?;
-        self.seed = self.seed.wrapping_add(1);
+        let store = Store::Apart {
+            parameters: net.parameters().as_ref(),
+            gradients: self.gradients.as_mut(),
+        };
+        let loss =
+            backpropagate::<N>(store, (input, targets), 1.0, &mut self.seed, &mut self.workspace)?;
         self.examples += 1;
         if self.examples >= self.batch {
             self.flush(net)?;
         }
-        Ok(outcome.loss)
+        Ok(loss)
     }
+}
+
+/// Both passes on one example, with only the kernels that `N` needs. Returns the loss.
+fn backpropagate<N: Network>(
+    store: Store,
+    (input, targets): (&N::Input, Targets),
+    scale: f32,
+    seed: &mut u32,
+    workspace: &mut N::Workspace,
+) -> Result<f32, Error> {
+    let example = Batch { inputs: input.as_ref(), targets, smoothing: 0.0, noise: *seed };
+    let (plan, workspace) = (const { &N::PLAN }, workspace.as_mut());
+    let outcome = if const { N::PLAN.has_windows() } {
+        plan.backpropagate::<1, true>(store, &example, scale, workspace)?
+    } else {
+        plan.backpropagate::<1, false>(store, &example, scale, workspace)?
+    };
+    *seed = seed.wrapping_add(1);
+    Ok(outcome.loss)
 }

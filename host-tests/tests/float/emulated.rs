@@ -76,6 +76,7 @@ fn check(cpu: Cpu, opt_level: OptLevel, seeds: std::ops::Range<u64>) {
 #[test]
 #[ignore = "needs QEMU and the thumb targets"]
 fn networks_predict_and_learn_as_on_the_host() {
-    check(Cpu::M4, OptLevel::S, 0..120);
+    check(Cpu::M4, OptLevel::S, 0..100);
+    check(Cpu::M33, OptLevel::Three, 140..150);
     check(Cpu::M0Plus, OptLevel::Three, 120..140);
 }

@@ -2,6 +2,8 @@
 //!
 //! All three visit the same triples of input, weight and output, and differ only in which of them
 //! gains the product of the other two.
+//!
+//! Without `WINDOWS` a layer is known to be dense, and the general loops are not linked.
 
 use super::nest::{Cut, INPUT, Nest, OUTPUT, WEIGHT};
 use super::product::{Loop, Operands, Product};
@@ -17,19 +19,19 @@ pub fn convolve(
     input: &[f32],
     output: &mut [f32],
 ) -> Result<(), WrongSize> {
-    convolve_lanes::<1>(geometry, weights, bias, input, output)
+    convolve_lanes::<1, true>(geometry, weights, bias, input, output)
 }
 
 /// [`convolve`] on `LANES` examples.
 #[inline(never)]
-pub fn convolve_lanes<const LANES: usize>(
+pub fn convolve_lanes<const LANES: usize, const WINDOWS: bool>(
     geometry: &Convolution,
     weights: &[f32],
     bias: &[f32],
     input: &[f32],
     output: &mut [f32],
 ) -> Result<(), WrongSize> {
-    if LANES == 1 && is_dense(geometry) {
+    if LANES == 1 && (!WINDOWS || is_dense(geometry)) {
         require(input.len() == geometry.input.channels && output.len() == geometry.maps)?;
         return dense(weights, bias, input, output);
     }
@@ -70,14 +72,14 @@ pub enum Density {
 
 /// Adds to `by_input` the gradient of the loss by the input, given that `by_output`.
 #[inline(never)]
-pub fn input_gradient<const LANES: usize>(
+pub fn input_gradient<const LANES: usize, const WINDOWS: bool>(
     geometry: &Convolution,
     weights: &[f32],
     by_output: &[f32],
     density: Density,
     by_input: &mut [f32],
 ) -> Result<(), WrongSize> {
-    if LANES == 1 && is_dense(geometry) {
+    if LANES == 1 && (!WINDOWS || is_dense(geometry)) {
         return rows::input_gradient(weights, by_output, by_input);
     }
     let nest = Nest::new(geometry, [by_input.len(), weights.len(), by_output.len()], LANES)?;
@@ -107,7 +109,7 @@ pub fn input_gradient<const LANES: usize>(
 
 /// Adds to `by_weights` and `by_bias` the gradient of the loss, summed over the lanes.
 #[inline(never)]
-pub fn parameter_gradient<const LANES: usize>(
+pub fn parameter_gradient<const LANES: usize, const WINDOWS: bool>(
     geometry: &Convolution,
     input: &[f32],
     by_output: &[f32],
@@ -115,7 +117,7 @@ pub fn parameter_gradient<const LANES: usize>(
     by_weights: &mut [f32],
     by_bias: &mut [f32],
 ) -> Result<(), WrongSize> {
-    if LANES == 1 && is_dense(geometry) {
+    if LANES == 1 && (!WINDOWS || is_dense(geometry)) {
         return rows::parameter_gradient(input, by_output, by_weights, by_bias);
     }
     let nest = Nest::new(geometry, [input.len(), by_weights.len(), by_output.len()], LANES)?;
@@ -186,9 +188,13 @@ fn is_worth_skipping_zeros<const LANES: usize>(geometry: &Convolution, density: 
     LANES == 1 && density == Density::Low && geometry.groups == 1 && geometry.filter_len() >= 24
 }
 
+/// Whether the layer is a matrix times its whole input.
 #[inline(always)]
-fn is_dense(geometry: &Convolution) -> bool {
-    let is_point = |axis: &Axis| axis.size == 1 && axis.stride > 0 && axis.before | axis.after == 0;
+pub const fn is_dense(geometry: &Convolution) -> bool {
+    #[inline(always)]
+    const fn is_point(axis: &Axis) -> bool {
+        axis.size == 1 && axis.stride > 0 && axis.before | axis.after == 0
+    }
     let Convolution { input, window, groups, .. } = geometry;
     input.height == 1
         && input.width == 1

@@ -6,7 +6,7 @@
 //! A function with a `LANES` parameter works on that many examples at once, interleaved: value `i`
 //! of example `lane` is at `i * LANES + lane`. A microcontroller uses one lane and a host fills its
 //! vector registers. No product is fused with its sum, and no order of summation depends on the
-//! processor, so results are the same bits everywhere.
+//! width of the vectors, so every host gives the same bits.
 
 /// Repeats `$body` for each `$index` below a constant, unrolled at any opt-level up to four.
 macro_rules! unroll {
@@ -35,7 +35,9 @@ mod tile;
 
 pub(crate) use backend::sqrt;
 pub use convolution::convolve;
-pub(crate) use convolution::{Density, convolve_lanes, input_gradient, parameter_gradient};
+pub(crate) use convolution::{
+    Density, convolve_lanes, input_gradient, is_dense, parameter_gradient,
+};
 pub use dispatch::vectorised;
 pub(crate) use elementwise::{all_below, update, zip};
 pub use elementwise::{clamp, relu, sigmoid, tanh};

@@ -3,11 +3,15 @@
 use std::str::FromStr;
 
 use anyhow::{Error, Result, bail, ensure};
+use thumbnet::layer::Activation;
 use thumbnet::net::Plan;
 use thumbnet::train::{Rule, Settings};
 use thumbnet_data::Dataset;
 
 use crate::Augment;
+
+/// By default, training takes as many epochs as show the network this many examples.
+const EXAMPLES: usize = 1_200_000;
 
 /// How to train. Each `None` stands for a default that suits the data and the network.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -102,17 +106,23 @@ impl Options {
             self.augment.unwrap_or(if labelled_images { Augment::Affine } else { Augment::None });
         ensure!(augment == Augment::None || data.is_images(), "only images can be augmented");
         let is_large = plan.macs() > 50_000;
-        let examples: usize = if is_large { 1_000_000 } else { 600_000 };
-        let epochs = self.epochs.unwrap_or(examples.div_ceil(data.len()).clamp(5, 400));
+        // A high rate can switch a ReLU off for good.
+        let is_rectified = plan
+            .layers()
+            .iter()
+            .any(|layer| matches!(layer.activation, Activation::Relu | Activation::Relu6));
+        let epochs = self.epochs.unwrap_or(EXAMPLES.div_ceil(data.len()).clamp(5, 400));
         let (rule, rate) = match self.optimizer {
-            Optimizer::Adam => (Rule::Adam, if is_large { 0.005 } else { 0.01 }),
+            Optimizer::Adam if is_large => (Rule::Adam, 0.005),
+            Optimizer::Adam if labelled_images && !is_rectified => (Rule::Adam, 0.02),
+            Optimizer::Adam => (Rule::Adam, 0.01),
             Optimizer::Momentum => (Rule::Momentum, 0.02),
-            Optimizer::Sgd => (Rule::Sgd, 0.1),
+            Optimizer::Sgd => (Rule::Sgd, 0.2),
         };
         // Squared error is summed over the outputs, and only Adam ignores its scale.
         let sums_outputs = data.labels().is_none() && rule != Rule::Adam;
         let rate = if sums_outputs { rate / (4 * plan.output().values()) as f32 } else { rate };
-        let weight_decay = self.weight_decay.unwrap_or(5e-5);
+        let weight_decay = self.weight_decay.unwrap_or(1e-4);
         Ok(Recipe {
             seed: self.seed,
             epochs,

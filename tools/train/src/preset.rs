@@ -58,10 +58,11 @@ impl Preset {
     }
 }
 
-/// Stages of convolution and pooling: three, or as many as leave a small map.
+/// Stages of convolution and pooling: three, or as many as leave a small map. No hidden dense
+/// layer follows, so that a head on the device has many features to learn from.
 fn cnn(Shape { mut height, mut width, .. }: Shape) -> String {
     let mut layers = String::new();
-    for (stage, maps) in [8, 24].into_iter().chain(std::iter::repeat(32)).enumerate() {
+    for (stage, maps) in [8, 32].into_iter().chain(std::iter::repeat(48)).enumerate() {
         if height * width == 1 || (stage >= 3 && height * width <= 12) {
             break;
         }
@@ -69,5 +70,5 @@ fn cnn(Shape { mut height, mut width, .. }: Shape) -> String {
         layers += &format!("conv:{maps}:3:same,relu,maxpool:{rows}x{columns},");
         (height, width) = (height / rows, width / columns);
     }
-    layers + "dense:64,relu,dense"
+    layers + "dropout:0.2,dense"
 }

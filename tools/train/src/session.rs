@@ -21,6 +21,9 @@ const FALSE_ALARMS: f32 = 0.01;
 /// because the lowest is often luck, from when the learning rate was still high.
 const NOISE: f32 = 0.15;
 
+/// A mean loss that only a network that has diverged can have: guessing gives about 1.
+const HOPELESS: f32 = 1000.0;
+
 /// How a network did on some examples.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Score {
@@ -112,6 +115,9 @@ pub fn train(
         } else if number - best_epoch >= recipe.patience {
             break;
         }
+    }
+    if curve[best_epoch - 1].training.loss > HOPELESS {
+        return Err(explain(Error::Loss, best_epoch));
     }
     if let Ending::ReconstructionError = mould.ending {
         engine.parameters.clone_from(&best);
