@@ -18,7 +18,7 @@ use thumbnet_build::{Model, Task};
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
 /// For the stack, with the protocol's buffers on it, and the application's small statics.
-const RESERVED: usize = 2816;
+const RESERVED: usize = 3584;
 const MAX_SPARE_CLASSES: usize = 6;
 const MAX_REPLAY: usize = 1024;
 

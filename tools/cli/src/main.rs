@@ -50,6 +50,7 @@ enum Command {
 }
 
 fn main() -> std::process::ExitCode {
+    hush_closed_output();
     let demo = || Cli::parse_from(["thumbnet", "demo"]).command;
     match Cli::parse().command.or_else(demo).map_or(Ok(()), run) {
         Ok(()) => std::process::ExitCode::SUCCESS,
@@ -58,6 +59,17 @@ fn main() -> std::process::ExitCode {
             std::process::ExitCode::FAILURE
         }
     }
+}
+
+/// `thumbnet ... | head` closes stdout early, which is no fault to report. SIGPIPE stays ignored,
+/// so that an emulator that dies is an error and not a silent exit.
+fn hush_closed_output() {
+    let report = std::panic::take_hook();
+    std::panic::set_hook(Box::new(move |panic| {
+        if !panic.to_string().contains("failed printing to stdout: Broken pipe") {
+            report(panic);
+        }
+    }));
 }
 
 fn run(command: Command) -> anyhow::Result<()> {

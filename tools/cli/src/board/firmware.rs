@@ -2,7 +2,7 @@
 
 use std::process::{Child, Stdio};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, anyhow};
 use clap::ValueEnum;
 use thumbnet_build::Model;
 use thumbnet_firmware::{Board, Elf};
@@ -26,7 +26,17 @@ pub enum Learn {
 pub fn build(board: &Board, model: &Model, learn: Learn) -> Result<Elf> {
     eprintln!("Building firmware for the {}", board.title);
     let learn = learn.to_possible_value().context("every way of learning has a name")?;
-    Ok(thumbnet_firmware::build_board(board, model, &[("THUMBNET_LEARN", learn.get_name())])?)
+    let variables = [("THUMBNET_LEARN", learn.get_name())];
+    thumbnet_firmware::build_board(board, model, &variables).map_err(|error| {
+        // The linker's last line of many says how far the firmware overran the flash.
+        match error.to_string().rsplit_once("region 'FLASH': overflowed by ") {
+            Some((_, rest)) => {
+                let excess = rest.lines().next().unwrap_or(rest);
+                anyhow!("the firmware needs {excess} more flash than the {} has", board.title)
+            }
+            None => error.into(),
+        }
+    })
 }
 
 /// The QEMU machine that stands in for `board`.

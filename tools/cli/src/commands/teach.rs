@@ -88,7 +88,10 @@ pub fn run(args: Args) -> Result<()> {
         tests.iter().map(score).collect()
     };
     let before = scores(&mut board)?;
-    args.recipe.teach(&mut board, &model, &data, old.as_ref())?;
+    args.recipe.teach(&mut board, &model, &data, old.as_ref()).inspect_err(|_| {
+        // Half-taught weights must not stay in use. If the board is gone, so are they.
+        let _ = board.reset();
+    })?;
     let saved = board.save();
     if args.reset && saved.is_ok() {
         board.reset()?;
