@@ -139,15 +139,17 @@ impl Extras {
         if let Some(equations) = fitted.equations() {
             print!("{equations}");
         }
-        // After a selection, every example has had a say, and the folds are the better estimate.
-        let validation = validation.as_ref().filter(|_| selection.is_none());
+
         let all = Trial::run(model, data)?;
         let test = |path| Trial::run(model, source.beside(path).read_for(model)?);
         let test = self.test.as_ref().map(test).transpose()?;
-        let trials = [("All data", Some(&all)), ("Held out", validation), ("Test", test.as_ref())];
+        let trials =
+            [("All data", Some(&all)), ("Held out", validation.as_ref()), ("Test", test.as_ref())];
         let trials =
             Vec::from_iter(trials.into_iter().filter_map(|(name, trial)| Some((name, trial?))));
-        trials.iter().for_each(|(name, trial)| println!("{name}: {}", trial.score));
+        // A selection has used every example, and its folds are a better estimate than these.
+        let shown = trials.iter().filter(|(name, _)| selection.is_none() || *name == "Test");
+        shown.for_each(|(name, trial)| println!("{name}: {}", trial.score));
         if let Some(path) = &self.report {
             let title = source.data.file_name().unwrap_or_default().to_string_lossy();
             Report { title: &title, model, curve, trials: &trials, selection }.save(path)?;
