@@ -20,7 +20,6 @@ fn main() -> Result<()> {
     let test = Vec::from_iter(evenly(200).map(&mut sample));
 
     let mut chart = Chart::new("x", "y");
-    chart.y_range = Some(-2.0..2.0);
     let curves = [
         ("degree 1", fit::<1>(&train, &test, 0.0)?),
         ("degree 11", fit::<11>(&train, &test, 0.0)?),
