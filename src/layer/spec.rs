@@ -107,7 +107,7 @@ impl Spec {
             }
             Kind::Dropout(_) => return Err(Problem::Dropout),
         };
-        if groups == 0 || maps % groups != 0 || input.channels % groups != 0 {
+        if !maps.is_multiple_of(groups) || !input.channels.is_multiple_of(groups) {
             return Err(Problem::Groups { groups, maps });
         }
         Ok(self.weighted(input, Convolution { input, window, maps, groups, sharing: self.sharing }))

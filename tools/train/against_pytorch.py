@@ -3,8 +3,8 @@
 
     python against_pytorch.py zip.train.gz [path/to/thumbnet]
 
-Both use Adam with weight decay, batches of 64 and an affine warp of half the images. The figures
-are CPU time for each example, so other work on the machine hardly disturbs them.
+Both use Adam with weight decay, batches of 64 and an affine warp of half the images, or of 90% for
+cnn. The figures are CPU time for each example, so other work on the machine disturbs them little.
 """
 
 import gzip
@@ -60,9 +60,9 @@ def networks():
     }
 
 
-def warp(images):
-    """Varies half of an epoch's images in one call, which is faster than one for each batch."""
-    chosen = torch.rand(len(images)) < 0.5
+def warp(images, share):
+    """Varies a share of an epoch's images in one call, which is faster than one for each batch."""
+    chosen = torch.rand(len(images)) < share
     matrices = torch.eye(2, 3) + (torch.rand(int(chosen.sum()), 2, 3) - 0.5) * 0.3
     grid = F.affine_grid(matrices, (len(matrices), 1, 16, 16), align_corners=False)
     varied = images.clone()
@@ -70,7 +70,7 @@ def warp(images):
     return varied
 
 
-def pytorch_epoch(layers, images, labels):
+def pytorch_epoch(layers, images, labels, share):
     """The seconds of the best epoch, in the better memory layout."""
     times = []
     for layout in (torch.contiguous_format, torch.channels_last):
@@ -78,7 +78,7 @@ def pytorch_epoch(layers, images, labels):
         adam = torch.optim.Adam(net.parameters(), 0.005, weight_decay=1e-4, fused=True)
         for _ in range(3):
             start = time.process_time()
-            varied = warp(images)
+            varied = warp(images, share)
             for batch in torch.randperm(len(images)).split(BATCH):
                 adam.zero_grad()
                 inputs = varied[batch].to(memory_format=layout)
@@ -115,7 +115,8 @@ def main(data, thumbnet="thumbnet"):
     print(f"Microseconds for each example, against PyTorch {torch.__version__}")
     for name, layers in networks().items():
         ours = thumbnet_epoch(thumbnet, name, data) / len(rows) * 1e6
-        theirs = pytorch_epoch(layers, images, labels) / len(rows) * 1e6
+        share = 0.9 if name == "cnn" else 0.5
+        theirs = pytorch_epoch(layers, images, labels, share) / len(rows) * 1e6
         print(f"{name:4}  thumbnet {ours:6.2f}  PyTorch {theirs:6.2f}  {theirs / ours:4.1f}x")
 
 

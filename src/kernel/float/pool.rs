@@ -53,6 +53,7 @@ macro_rules! each_channel {
         if const { $count <= 4 } {
             unroll!($index < $count => $body);
         } else {
+            #[allow(clippy::needless_range_loop)] // Most bodies index several arrays.
             for $index in 0..$count $body
         }
     };

@@ -9,7 +9,7 @@ use thumbnet::random::Random;
 use thumbnet::window::Shape;
 use thumbnet_data::Dataset;
 
-/// How half of the images are varied in each epoch.
+/// How images are varied. In each epoch, some are left as they are.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Augment {
     /// They are not.
@@ -40,7 +40,7 @@ pub(crate) struct Warp {
 }
 
 impl Augment {
-    /// A copy of the images in `data` as one epoch would see them.
+    /// A copy of the images in `data` of which about half are varied.
     pub fn vary(self, data: &Dataset, random: &mut Random) -> Dataset {
         let mut varied = data.clone();
         if data.is_empty() {
@@ -50,16 +50,16 @@ impl Augment {
         for (image, output) in
             data.examples().zip(varied.inputs.chunks_exact_mut(data.shape.values()))
         {
-            if let Some(warp) = self.draw(random) {
+            if let Some(warp) = self.draw(0.5, random) {
                 canvas.warp(image, &warp, output);
             }
         }
         varied
     }
 
-    /// The warp of one image, if it is varied.
-    pub(crate) fn draw(self, random: &mut Random) -> Option<Warp> {
-        if random.unit() < 0.5 {
+    /// The warp of one image, if it is among the `share` that are varied.
+    pub(crate) fn draw(self, share: f32, random: &mut Random) -> Option<Warp> {
+        if random.unit() >= share {
             return None;
         }
         match self {

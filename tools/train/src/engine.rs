@@ -62,7 +62,7 @@ impl<'a> Engine<'a> {
         let mut order = Vec::from_iter(0..data.len());
         self.random.shuffle(&mut order);
         let (batch, seed) = (self.recipe.batch, self.random.next_u32().into());
-        let feed = Feed::new(data, self.recipe.augment);
+        let feed = Feed::new(data, self.recipe.augment, self.recipe.varied);
         let prepare = |bundles: &mut Vec<Bundle>, indices: &[usize]| {
             let lists: Vec<_> =
                 indices.chunks(batch).flat_map(|batch| batch.chunks(LANES)).collect();
@@ -171,7 +171,7 @@ impl<'a> Engine<'a> {
         data: &Dataset,
         read: impl Fn(&Bundle, &[f32]) -> Result<T, Error> + Sync,
     ) -> Result<Vec<T>, Error> {
-        let (feed, order) = (Feed::new(data, Augment::None), Vec::from_iter(0..data.len()));
+        let (feed, order) = (Feed::new(data, Augment::None, 0.0), Vec::from_iter(0..data.len()));
         let start = || (feed.clone(), Bundle::default());
         let each = order.par_chunks(LANES).map_init(start, |(feed, bundle), indices| {
             feed.fill(bundle, indices, Random::ZEROED);

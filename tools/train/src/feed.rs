@@ -70,13 +70,21 @@ impl Bundle {
 pub struct Feed<'a> {
     data: &'a Dataset,
     augment: Augment,
+    varied: f32,
     canvas: Canvas,
     warped: Vec<f32>,
 }
 
 impl<'a> Feed<'a> {
-    pub fn new(data: &'a Dataset, augment: Augment) -> Self {
-        Self { data, augment, canvas: Canvas::new(data), warped: vec![0.0; data.shape.values()] }
+    /// A feed that augments the share `varied` of the examples.
+    pub fn new(data: &'a Dataset, augment: Augment, varied: f32) -> Self {
+        Self {
+            data,
+            augment,
+            varied,
+            canvas: Canvas::new(data),
+            warped: vec![0.0; data.shape.values()],
+        }
     }
 
     /// Fills `bundle` with the examples at `indices`.
@@ -87,7 +95,7 @@ impl<'a> Feed<'a> {
         bundle.values.clear();
         for (lane, &index) in (0..LANES).zip(indices) {
             let mut input = self.data.input(index);
-            if let Some(warp) = self.augment.draw(&mut random) {
+            if let Some(warp) = self.augment.draw(self.varied, &mut random) {
                 self.canvas.warp(input, &warp, &mut self.warped);
                 input = &self.warped;
             }

@@ -10,8 +10,10 @@ use thumbnet_data::Dataset;
 
 use crate::Augment;
 
-/// By default, training takes as many epochs as show the network this many examples.
-const EXAMPLES: usize = 1_200_000;
+/// By default, training takes as many epochs as show the network this many examples, or as
+/// cost this many MACs of inference if that is fewer.
+const EXAMPLES: f64 = 1.2e6;
+const MACS: f64 = 5e11;
 
 /// How to train. Each `None` stands for a default that suits the data and the network.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -73,6 +75,8 @@ pub(crate) struct Recipe {
     pub settings: Settings,
     pub smoothing: f32,
     pub augment: Augment,
+    /// The share of the images that it varies.
+    pub varied: f32,
 }
 
 impl Options {
@@ -111,7 +115,8 @@ impl Options {
             .layers()
             .iter()
             .any(|layer| matches!(layer.activation, Activation::Relu | Activation::Relu6));
-        let epochs = self.epochs.unwrap_or(EXAMPLES.div_ceil(data.len()).clamp(5, 400));
+        let examples = (MACS / plan.macs() as f64).min(EXAMPLES) as usize;
+        let epochs = self.epochs.unwrap_or(examples.div_ceil(data.len()).clamp(5, 400));
         let (rule, rate) = match self.optimizer {
             Optimizer::Adam if is_large => (Rule::Adam, 0.005),
             Optimizer::Adam if labelled_images && !is_rectified => (Rule::Adam, 0.02),
@@ -135,6 +140,8 @@ impl Options {
             },
             smoothing: if labelled_images && is_large { 0.1 } else { 0.0 },
             augment,
+            // A small network cannot fit the plain images and the varied ones too.
+            varied: if is_large { 0.9 } else { 0.5 },
         })
     }
 }
