@@ -79,7 +79,8 @@ impl Plan {
             Method::Wide => true,
             Method::Direct => lane_reach < REACH,
             Method::Slide | Method::SlideDown => {
-                lane_reach + columns.span() * self.column_step() < REACH || matches!(core, Core::Armv6m)
+                lane_reach + columns.span() * self.column_step() < REACH
+                    || matches!(core, Core::Armv6m)
             }
             Method::Winograd => {
                 matches!((rows.size, rows.stride, rows.dilation), (3, 1, 1))
@@ -92,7 +93,8 @@ impl Plan {
                     && 5 * 2 * (lane_reach + self.run()) < REACH
             }
         };
-        let stores_reach = (lanes - 1) * self.destination_lane_step() < REACH || matches!(core, Core::Armv6m);
+        let stores_reach =
+            (lanes - 1) * self.destination_lane_step() < REACH || matches!(core, Core::Armv6m);
         loads_reach && stores_reach && (lanes == 1 || !matches!(geometry.sharing, Sharing::Nothing))
     }
 }

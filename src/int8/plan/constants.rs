@@ -45,7 +45,8 @@ impl Plan {
     /// Bytes of weights in a filter that slides. Three halfwords take two words, as two pairs.
     pub const fn slide_bytes(&self) -> usize {
         let taps = self.window().columns.size;
-        let row = if self.tile.is_prescaled() { taps / 3 * 8 + (taps % 3).div_ceil(2) * 4 } else { taps };
+        let row =
+            if self.tile.is_prescaled() { taps / 3 * 8 + (taps % 3).div_ceil(2) * 4 } else { taps };
         self.geometry.filter_len() / taps * row
     }
 

@@ -131,6 +131,12 @@ impl Plan {
         self.geometry.maps / self.geometry.groups
     }
 
+    /// Groups in each pass of their loop: two, if a sliding tile is unrolled over twice its rows.
+    pub const fn group_unroll(&self) -> usize {
+        let has_room = self.tile.unroll >= 2 * self.window().rows.size;
+        if self.tile.method.slides() && self.group_maps() == 1 && has_room { 2 } else { 1 }
+    }
+
     /// The rows of patches.
     pub const fn down(&self) -> Cover {
         Cover { len: self.units().height, step: self.patch.rows }
@@ -199,7 +205,11 @@ impl Plan {
     /// The window as a tile sees it: on its side, if the tile slides down.
     pub const fn window(&self) -> Window {
         let Window { rows, columns } = self.geometry.window;
-        if self.is_sideways() { Window { rows: columns, columns: rows } } else { Window { rows, columns } }
+        if self.is_sideways() {
+            Window { rows: columns, columns: rows }
+        } else {
+            Window { rows, columns }
+        }
     }
 
     const fn is_sideways(&self) -> bool {
@@ -280,7 +290,8 @@ impl Plan {
     /// The row and column of a tile's lane within its patch.
     pub const fn lane(&self, tile: usize, lane: usize) -> (usize, usize) {
         let (down, across) = self.grid();
-        let first = down.start(tile / across.count()) * across.len + across.start(tile % across.count());
+        let first =
+            down.start(tile / across.count()) * across.len + across.start(tile % across.count());
         let unit = first + lane * if self.is_sideways() { across.len } else { 1 };
         (unit / self.patch.columns, unit % self.patch.columns)
     }

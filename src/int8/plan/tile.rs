@@ -94,7 +94,7 @@ impl Tile {
 
     /// Steps of four inputs in each pass of the loop that gathers.
     pub const fn gather_unroll(&self) -> usize {
-        if self.unroll > 1 { 6 } else { 1 }
+        if self.lanes > 1 && self.unroll > 1 { 4 } else { 2 * self.unroll }
     }
 
     /// The stack for sums that wait outside the registers.

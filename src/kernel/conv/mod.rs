@@ -7,9 +7,9 @@ mod tile;
 use core::marker::PhantomData;
 
 use self::patches::{Route, Site};
+use crate::int8::Placement;
 use crate::int8::plan::{Core, Plan};
 use crate::int8::types::Is;
-use crate::int8::Placement;
 use crate::op::max_pool;
 use crate::window::{Axis, Shape, Window};
 

@@ -3,6 +3,7 @@
 use super::stage;
 use crate::int8::Placement;
 use crate::int8::plan::{Cover, Layout, Plan, Stage};
+use crate::kernel::opaque;
 
 /// A layer's own [`patch`](super::tile::patch).
 type Tile = unsafe extern "C" fn(*const i8, *mut i8, *const u32, *mut i8, *const u32, *const u32);
@@ -107,6 +108,8 @@ pub(super) unsafe fn run<const STAGED: bool>(
 ) {
     let (mut index, mut y, mut x) = (0, 0, 0);
     loop {
+        // SAFETY: these are the same references. Reading them afresh keeps the frame small.
+        let (route, site) = unsafe { (&*opaque(route), &*opaque(site)) };
         // SAFETY: the caller's; the covers give each patch of the plan in turn.
         unsafe { route.run_patch::<STAGED>(site, arena, tile, index, (y, x)) };
         if let Some(pool) = pool {

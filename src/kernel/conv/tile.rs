@@ -84,6 +84,7 @@ pub(super) unsafe extern "C" fn patch<P: Is<Plan>>(
         lanes = P::VALUE.tile.lanes,
         block = P::VALUE.tile.block,
         unroll = P::VALUE.tile.unroll,
+        group_unroll = P::VALUE.group_unroll(),
         gather_unroll = P::VALUE.tile.gather_unroll(),
         spill_bytes = P::VALUE.tile.spill_bytes(),
 

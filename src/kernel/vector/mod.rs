@@ -14,6 +14,7 @@ mod scalar;
 #[cfg_attr(not(dsp), path = "word/portable.rs")]
 mod word;
 
+use super::opaque;
 pub use combine::Combine;
 pub(crate) use combine::Run;
 pub(crate) use copy::{copy, lookup};
@@ -26,18 +27,3 @@ pub(crate) use scalar::{add_high_product, saturate};
 
 /// Whether this is ARMv6-M, with its eight working registers and 32-bit products.
 pub(crate) const BASELINE: bool = cfg!(all(armv6m, not(armv7m)));
-
-/// The same pointer, which the optimiser must now keep as it is. Without this, it unrolls these
-/// loops again and rewrites their addressing, and runs out of registers.
-#[inline(always)]
-fn opaque<T>(pointer: *const T) -> *const T {
-    #[cfg(armv6m)]
-    let mut pointer = pointer;
-    #[cfg(armv6m)]
-    #[expect(clippy::pointers_in_nomem_asm_block, reason = "it is not read through")]
-    // SAFETY: there is no instruction.
-    unsafe {
-        core::arch::asm!("/* {0} */", inout(reg) pointer, options(nomem, nostack, preserves_flags));
-    }
-    pointer
-}

@@ -60,12 +60,42 @@
     .endif
 .endm
 
+.macro point register, base, bytes
+    constant \register, \bytes
+    adds \register, \base
+.endm
+
 .macro denoise
 .endm
 
 .macro load_sum base, offset
     ldr r2, [\base, #\offset]
     mov sum, r2
+.endm
+
+@ LDM is the cheaper load, where the biases come in the stream and fill whole register lists.
+.macro load_biases
+    .if .Lmaps == 8 && !{unit_biases}
+        ldm r1!, {{r2-r5}}
+        mov lr, r2
+        mov r12, r3
+        mov r11, r4
+        mov r10, r5
+        ldm r1!, {{r3-r6}}
+        mov r9, r3
+        mov r8, r4
+        movs r7, r5
+    .elseif {maps_per_word} == 1 && .Lmaps == 3 && !{unit_biases}
+        ldm r1!, {{r5-r7}}
+    .else
+        load_each_bias
+        .irp map, 5, 6, 7
+            .if {maps_per_word} == 1 && \map - 5 < .Lmaps
+                pick sum, (\map-5), 0
+                mov r\map, sum
+            .endif
+        .endr
+    .endif
 .endm
 
 .macro load_byte register, base, offset
@@ -88,46 +118,73 @@
 .endm
 
 .macro gather
-    ldr r1, [sp, #.Lcolumns]
-    seek 0
+    .if {aligned}
+        movs r4, #1
+        lsls r5, r4, #16
+        adds r5, r4
+        lsls r6, r5, #7                     @ 0x00800080
+        lsls r4, r6, #8
+        adds r4, r6                         @ 0x80808080
+        lsls r7, r5, #8
+        subs r5, r7, r5                     @ 0x00ff00ff
+    .endif
     .if {maps_per_word} == 4
-        movs r4, #128
-        movs r5, #0
+        .set .Lcopies_words, {aligned} && ({run} % 4 == 0 || {rows} * {runs} == 1)
+        .set .Lfolds_late, .Lcopies_words && {rows} * {runs} * {run} <= 256
+        movs r7, #0
         walk_window {gather_unroll}, bias_quad, bias_bytes
-        lsls r5, r5, #7
-        str r5, [sp, #.Lspare]
-    .else
-        .if {aligned}
-            movs r4, #1
-            lsls r5, r4, #16
-            adds r5, r4
-            lsls r6, r5, #7                 @ 0x00800080
-            lsls r7, r5, #8
-            subs r5, r7, r5                 @ 0x00ff00ff
-            lsls r4, r6, #8
-            adds r4, r6                     @ 0x80808080
+        .if .Lfolds_late
+            fold r7
         .endif
+        lsls r7, r7, #7
+        negs r7, r7
+        str r7, [sp, #.Lspare]
+    .else
         walk_window {gather_unroll}, gather_quad, gather_rest
     .endif
 .endm
 
-@ Copies activations with 128 added, and totals them in r5.
+@ Adds the halves of a register, whose sum fits in one.
+.macro fold register
+    lsls r3, \register, #16
+    adds \register, r3
+    lsrs \register, \register, #16
+.endm
+
+@ Copies activations with 128 added, and totals them in r7.
 .macro bias_bytes count
     .if .Lx < 0 || .Lx + \count > 32 || .Lw + \count > 32
         settle
     .endif
+    movs r3, #128
     .rept \count
         ldrb r2, [r0, #.Lx]
-        eors r2, r4
+        eors r2, r3
         strb r2, [r1, #.Lw]
-        adds r5, r2
+        adds r7, r2
         .set .Lx, .Lx + 1
         .set .Lw, .Lw + 1
     .endr
 .endm
 
 .macro bias_quad
-    bias_bytes 4
+    .if .Lcopies_words
+        reach 124
+        ldr r2, [r0, #.Lx]
+        eors r2, r4
+        stm r1!, {{r2}}
+        lsrs r3, r2, #8
+        ands r2, r5
+        ands r3, r5
+        adds r2, r3
+        .if !.Lfolds_late
+            fold r2
+        .endif
+        adds r7, r2
+        .set .Lx, .Lx + 4
+    .else
+        bias_bytes 4
+    .endif
 .endm
 
 .macro load_pair pair, low, high
@@ -177,12 +234,6 @@
     .if {maps_per_word} == 4
         walk_run ({rows}*{runs}*{run}), {unroll}, byte_quad, byte_inputs
     .else
-        .irp map, 5, 6, 7
-            .if \map - 5 < .Lmaps
-                pick sum, (\map-5), 0
-                mov r\map, sum
-            .endif
-        .endr
         walk_run (2*{pairs}), {unroll}, halfword_quad, halfword_pairs
         .irp map, 5, 6, 7
             .if \map - 5 < .Lmaps
@@ -272,38 +323,53 @@
     .endif
 .endm
 
+.macro drop_half register
+    .if {rounds_negatives}
+        asrs \register, \register, #16
+    .else
+        lsrs \register, \register, #16
+    .endif
+.endm
+
 @ Takes the sum in r2 to an int8 in r4. r7 is the left shift and negative step, r5 and r6 are the
-@ signed low and high halves of the multiplier, and lr takes the addend.
+@ halves of the multiplier, and `other` is free. The halves are signed only if sums can be.
 .macro round
     .if {rounds_negatives}
-        ldr r4, [r1, #.Lw + 8]
+        .if .Laddend_is_held
+            mov r4, r12
+        .else
+            ldr r4, [r1, #.Lw + 8]
+        .endif
         lsls r2, r7
         bpl 8f
         lsrs r3, r7, #8
         subs r4, r3
 8:
-        mov lr, r4
+        mov other, r4
+        sxth r3, r2
+        subs r2, r3
     .else
         movs r4, #128
         lsls r2, r7
         bmi 9f
+        uxth r3, r2
     .endif
-    sxth r3, r2
-    subs r2, r3
     asrs r2, r2, #16
     movs r4, r3
     muls r4, r5, r4
-    asrs r4, r4, #16
+    drop_half r4
     muls r3, r6, r3
     adds r4, r3
     movs r3, r2
     muls r3, r5, r3
     adds r4, r3
-    asrs r4, r4, #16
+    drop_half r4
     muls r2, r6, r2
     adds r4, r2
     .if {rounds_negatives}
-        add r4, lr
+        add r4, other
+    .elseif .Laddend_is_held
+        add r4, r12
     .else
         ldr r2, [r1, #.Lw + 8]
         adds r4, r2
@@ -316,25 +382,42 @@
         asrs r2, r2, #24
         adds r4, r2
     .endif
-    sxtb r2, r4
-    cmp r2, r4
-    beq 9f
-    asrs r2, r4, #31
-    movs r4, #127
-    eors r4, r2
+    .if {rounds_negatives}
+        sxtb r2, r4
+        cmp r2, r4
+        beq 9f
+        asrs r2, r4, #31
+        movs r4, #127
+        eors r4, r2
+    .else
+        cmp r4, #127
+        ble 9f
+        movs r4, #127
+    .endif
 9:
 .endm
 
+@ If the second word reaches sums 6 and 7, it is separated first, while those are in registers.
 .macro finish
     settle
     .if .Lmaps > 6
+        mov r4, r8
+        lsls r3, r4, #8
+        negs r3, r3
+        add r9, r3
+        lsls r3, r7, #8
+        subs r4, r3
+        mov r8, r4
+        .if .Lmaps == 8
+            lsls r3, r6, #8
+            subs r7, r3
+            str r6, [sp, #.Lspill + 4]
+        .endif
         str r7, [sp, #.Lspill]
-        str r6, [sp, #.Lspill + 4]
     .endif
     ldr r0, [sp, #.Ldestination]
-    .if {maps} > {block}
-        movs r2, #.Lmaps
-        adds r2, r0
+    .if {maps} > {block} && {lanes} > 1
+        adds r2, r0, #.Lmaps
         str r2, [sp, #.Ldestination]
     .endif
     .irp map, 0, 1, 2, 3, 4, 5, 6, 7
@@ -342,7 +425,11 @@
             .if \map == 0 || !{uniform}
                 ldr r7, [r1, #.Lw]
                 ldr r6, [r1, #.Lw + 4]
-                sxth r5, r6
+                .if {rounds_negatives}
+                    sxth r5, r6
+                .else
+                    uxth r5, r6
+                .endif
                 lsrs r6, r6, #16
             .endif
             .irp lane, 0, 1, 2, 3, 4, 5
@@ -355,6 +442,10 @@
             .endif
         .endif
     .endr
+    .if {maps} > {block} && {lanes} == 1
+        adds r0, #.Lmaps
+        str r0, [sp, #.Ldestination]
+    .endif
     settle
 .endm
 
@@ -364,21 +455,32 @@
     .endif
     take r2, (\map*{lanes}+\lane)
     .if {maps_per_word} == 4 && !{slides}
-        .if \map % 4 < 3 && \map + 1 < .Lmaps
+        .if \map % 4 < 3 && \map + 1 < .Lmaps && (\map < 4 || .Lmaps <= 6)
             take r3, (\map+1)
             lsls r3, r3, #8
             subs r2, r3
         .endif
-        ldr r3, [sp, #.Lspare]
-        subs r2, r3
+        .if \map == 0 || (\map == 1 && {rounds_negatives})
+            ldr r3, [sp, #.Lspare]
+            mov lr, r3
+        .endif
+        add r2, lr
+    .endif
+    .if \map < 6
+        pick other, \map, \lane
+    .endif
+    .set .Laddend_is_held, {uniform} && .Lmaps > 4 && \map >= 2
+    .if .Laddend_is_held && \map == 2
+        ldr r3, [r1, #.Lw + 8]
+        mov r12, r3
     .endif
     round
     strb r4, [r0, #\map]
 .endm
 
 .macro forget_armv6m
-    forget enter, leave, again, constant, plus, denoise, load_sum, load_byte, mac, reach
-    forget gather, bias_bytes, bias_quad, load_pair, gather_quad, gather_rest, multiply
-    forget byte_inputs, byte_word, byte_quad, halfword_pairs, dot, halfword_quad, take, round
-    forget finish, finish_unit
+    forget enter, leave, again, constant, plus, point, denoise, load_sum, load_biases
+    forget load_byte, mac, reach, gather, fold, bias_bytes, bias_quad, load_pair, gather_quad
+    forget gather_rest, multiply, byte_inputs, byte_word, byte_quad, halfword_pairs, dot
+    forget halfword_quad, take, drop_half, round, finish, finish_unit
 .endm

@@ -23,8 +23,10 @@
 .endif
 .set .Lx, 0
 .set .Lw, 0
+.set .Lsumming, 0
 .set .Lsteps, 0
 .set .Lfresh, 0
+.set .Llane_pointers, 1
 
 @ Makes `name` an alias of the register that holds a sum.
 .macro pick name, map, lane
@@ -66,6 +68,12 @@
         copy_biases
     .endif
     denoise
+    .irp lane, 1, 2
+        .if \lane < .Llane_pointers
+            pick other, 0, (6-\lane)
+            plus other, .Lx, r2
+        .endif
+    .endr
     plus r0, .Lx, r2
     plus r1, .Lw, r2
     .set .Lx, 0
@@ -87,10 +95,15 @@
     .endif
 .endm
 
+@ The innermost loop of the sums ends where its weights do, which is cheaper than a count.
 .macro open depth
     .if .Lpasses\depth > 1 && .Lcopy\depth == 0
         settle
-        constant r2, .Lpasses\depth
+        .if \depth == 7 && .Lsumming
+            point r2, r1, (.Lpasses7*.Lunroll7*.Lstep_bytes)
+        .else
+            constant r2, .Lpasses\depth
+        .endif
         str r2, [sp, #.Lcounts + 4 * \depth]
 \depth:
     .endif
@@ -101,8 +114,12 @@
     .if .Lpasses\depth > 1 && .Lcopy\depth == .Lunroll\depth
         settle
         ldr r2, [sp, #.Lcounts + 4 * \depth]
-        subs r2, #1
-        str r2, [sp, #.Lcounts + 4 * \depth]
+        .if \depth == 7 && .Lsumming
+            cmp r1, r2
+        .else
+            subs r2, #1
+            str r2, [sp, #.Lcounts + 4 * \depth]
+        .endif
         again \depth, \depth\()b
     .endif
 .endm
@@ -170,6 +187,10 @@
     .elseif !{keeps_source}
         ldr r0, [sp, #.Lsource]
     .endif
+    load_biases
+.endm
+
+.macro load_each_bias
     .irp map, 0, 1, 2, 3, 4, 5, 6, 7
         .irp lane, 0, 1, 2, 3, 4, 5
             .if \map < .Lmaps && \lane < {lanes}
@@ -195,6 +216,7 @@
 .macro block maps
     .set .Lmaps, \maps
     .set .Lwords, (.Lmaps + {maps_per_word} - 1) / {maps_per_word}
+    .set .Lstep_bytes, 8 * .Lwords * (1 + {maps_per_word} / 4)
     .set .Lsumming, 1
     .if {winograd}
         winograd_block
@@ -212,13 +234,44 @@
     .endif
 .endm
 
-@ Points r0 at the window of one lane.
-.macro seek lane
-    ldr r0, [sp, #.Lsource]
+@ Points a register at the window of one lane. r2 holds the tile's entry, and r3 the source.
+.macro seek register, lane
+    .if \lane == 0
+        ldr r3, [sp, #.Lsource]
+        .if {has_table}
+            ldr r2, [sp, #.Ltable]
+        .endif
+        ldr r1, [sp, #.Lcolumns]
+    .endif
     .if {has_table}
-        ldr r2, [sp, #.Ltable]
-        ldrh r2, [r2, #2 + 2 * \lane]
-        adds r0, r2
+        ldrh \register, [r2, #2 + 2 * \lane]
+        add \register, r3
+    .else
+        mov \register, r3
+    .endif
+.endm
+
+.macro group
+    .if {gathers}
+        mov r12, r1
+        .set .Lsumming, 0
+        seek r0, 0
+        gather
+        mov r1, r12
+        .set .Lx, 0
+        .set .Lw, 0
+    .endif
+    loop 3, ({group_maps}/{block})
+    open 3
+    block {block}
+    close 3
+    .if {group_maps} % {block}
+        block ({group_maps}%{block})
+    .endif
+    .if {keeps_source}
+        .set .Lx, .Lx + {group_channels}
+    .elseif {groups} > 1
+        advance .Lsource, {group_channels}
     .endif
 .endm
 
@@ -255,29 +308,12 @@
         .if {has_table}
             start_tile
         .endif
-        loop 2, {groups}
-        open 2
-            .if {gathers}
-                mov r12, r1
-                .set .Lsumming, 0
-                gather
-                mov r1, r12
-                .set .Lx, 0
-                .set .Lw, 0
-            .endif
-            loop 3, ({group_maps}/{block})
-            open 3
-                block {block}
-            close 3
-            .if {group_maps} % {block}
-                block ({group_maps}%{block})
-            .endif
-            .if {keeps_source}
-                .set .Lx, .Lx + {group_channels}
-            .elseif {groups} > 1
-                advance .Lsource, {group_channels}
-            .endif
-        close 2
+        loop 2, {groups}, {group_unroll}
+        .rept .Lcopies
+            open 2
+            group
+            close 2
+        .endr
         .if {has_table} && {gathers}
             advance .Ltable, {entry_bytes}
         .endif
@@ -290,7 +326,8 @@
 
 .macro forget_loops
     forget pick, pick_addend, copy_biases, settle, loop, open, close, repeat, walk_run
-    forget walk_window, advance, start_sums, block, seek, start_tile, patch
+    forget walk_window, advance, start_sums, load_each_bias, block, seek, group, start_tile
+    forget patch
 .endm
 
 @ Macros outlive the function, and the next tile defines them afresh.

@@ -39,8 +39,21 @@
     .endif
 .endm
 
+.macro point register, base, bytes
+    .if (\bytes) < 4096
+        addw \register, \base, #\bytes
+    .else
+        constant \register, \bytes
+        add \register, \base
+    .endif
+.endm
+
 .macro load_sum base, offset
     ldr sum, [\base, #\offset]
+.endm
+
+.macro load_biases
+    load_each_bias
 .endm
 
 .macro load_byte register, base, offset
@@ -60,54 +73,73 @@
 .endm
 
 @ Loads one or two activations into the halves of `pair`. A lone one meets a zero weight above it.
-.macro load_pair pair, spare, offset, count
-    ldrsb \pair, [r0, #\offset]
+.macro load_pair pair, spare, offset, count, base=r0
+    ldrsb \pair, [\base, #\offset]
     .if \count > 1
-        ldrsb \spare, [r0, #\offset + 1]
+        ldrsb \spare, [\base, #\offset + 1]
         join \pair, \spare
     .endif
 .endm
 
-@ Widens each lane's window into pairs, with the lanes interleaved a word at a time.
+@ Widens the lanes' windows into pairs, interleaved a word at a time. r0, r8 and r9 read them.
 .macro gather
     .if {winograd}
         winograd_gather
     .else
+        .if {lanes} > 1
+            seek r8, 1
+        .endif
+        .if {lanes} > 2
+            seek r9, 2
+        .endif
         prepare_widen
-        .irp lane, 0, 1, 2
-            .if \lane < {lanes}
-                ldr r1, [sp, #.Lcolumns]
-                seek \lane
-                .set .Lx, 0
-                .set .Lw, 4 * \lane
-                walk_window {gather_unroll}, gather_quad, gather_rest
-            .endif
-        .endr
+        .set .Llane_pointers, {lanes}
+        walk_window {gather_unroll}, gather_quad, gather_rest
+        .set .Llane_pointers, 1
     .endif
 .endm
 
-.macro gather_quad
-    reach
-    ldr r3, [r0, #.Lx]
-    widen r2, r3
-    str r2, [r1, #.Lw]
-    str r3, [r1, #.Lw + 4 * {lanes}]
-    .set .Lx, .Lx + 4
-    .set .Lw, .Lw + 8 * {lanes}
+.macro each_lane action, count=4
+    \action 0, r0, r2, r3, \count
+    .if {lanes} > 1
+        \action 1, r8, r4, r5, \count
+    .endif
+    .if {lanes} > 2
+        \action 2, r9, r10, r11, \count
+    .endif
+.endm
+
+.macro load_lane lane, base, first, second, count
+    .if \count == 4
+        ldr \second, [\base, #.Lx]
+    .else
+        load_pair \first, \second, .Lx, \count, \base
+        .if \count == 3
+            ldrsb \second, [\base, #.Lx + 2]
+        .endif
+    .endif
+.endm
+
+.macro store_lane lane, base, first, second, count
+    .if \count == 4
+        widen \first, \second
+    .endif
+    str \first, [r1, #.Lw + 4 * \lane]
+    .if \count > 2
+        str \second, [r1, #.Lw + 4 * ({lanes} + \lane)]
+    .endif
 .endm
 
 .macro gather_rest count
     reach
-    .if \count == 3
-        ldrsb r4, [r0, #.Lx + 2]
-    .endif
-    load_pair r2, r3, .Lx, \count
-    str r2, [r1, #.Lw]
-    .if \count == 3
-        str r4, [r1, #.Lw + 4 * {lanes}]
-    .endif
+    each_lane load_lane, \count
+    each_lane store_lane, \count
     .set .Lx, .Lx + \count
     .set .Lw, .Lw + (\count + 1) / 2 * 4 * {lanes}
+.endm
+
+.macro gather_quad
+    gather_rest 4
 .endm
 
 .macro multiply
@@ -196,7 +228,7 @@
 .endm
 
 .macro forget_thumb2
-    forget enter, leave, again, constant, plus, load_sum, load_byte, mac, reach, load_pair
-    forget gather, gather_quad, gather_rest, multiply, wide_quad, direct_rest, load_rounding
-    forget round, finish
+    forget enter, leave, again, constant, plus, point, load_sum, load_biases, load_byte, mac
+    forget reach, load_pair, gather, each_lane, load_lane, store_lane, gather_rest
+    forget gather_quad, multiply, wide_quad, direct_rest, load_rounding, round, finish
 .endm

@@ -3,12 +3,9 @@
 @
 @ The columns buffer holds six planes of halfwords, one for each product.
 
-.set .Ltile_width, 3 * {stride} + {taps}
-.set .Lplane, 2 * .Ltile_width * {group_channels}
+.set .Lplane, 2 * (3 * {lane_step} + {run})
 
 .macro winograd_gather
-    ldr r1, [sp, #.Lcolumns]
-    seek 0
     repeat 7, (.Lplane/8), 1, transform_quad
 .endm
 
@@ -76,6 +73,11 @@
     .set .Lw, .Lw + 4 * .Lwords
 .endm
 
+.macro winograd_quad
+    winograd_pair
+    winograd_pair
+.endm
+
 .macro winograd_dot map, lane, x, weights
     .if \map < .Lmaps
         dot \map, \lane, \x, \weights
@@ -88,8 +90,8 @@
     .irp register, r7, r8, r9, r10, r11, r12, lr
         mov \register, r6
     .endr
-    repeat 7, ({taps}*{group_channels}/2), (2*{unroll}), winograd_pair
-    .set .Lx, .Lx + .Lplane - 2 * {taps} * {group_channels}
+    repeat 7, ({run}/4), {unroll}, winograd_quad
+    .set .Lx, .Lx + .Lplane - 2 * {run}
     ldr r2, [sp, #.Lcounts + 4 * 4]
     add r2, sp, r2, lsl #5
     stmdb r2, {{r6-r12, lr}}
@@ -158,6 +160,6 @@
 .endm
 
 .macro forget_winograd
-    forget winograd_gather, transform_quad, transform_pair, winograd_pair, winograd_dot
-    forget winograd_product, winograd_outputs, winograd_block
+    forget winograd_gather, transform_quad, transform_pair, winograd_pair, winograd_quad
+    forget winograd_dot, winograd_product, winograd_outputs, winograd_block
 .endm

@@ -50,7 +50,8 @@ fn chains(graph: &Graph) -> Vec<Vec<usize>> {
                 (Some(conv), _) if conv.groups == 1 => {
                     return conv.input.channels.is_multiple_of(channels).then_some(chain);
                 }
-                (Some(conv), _) if [conv.groups, conv.maps, conv.input.channels] == [channels; 3] => {}
+                (Some(conv), _)
+                    if [conv.groups, conv.maps, conv.input.channels] == [channels; 3] => {}
                 (_, Op::Pool { input, clamp: Clamp::NONE, .. }) if input.channels == channels => {}
                 _ => return None,
             }
@@ -62,7 +63,8 @@ fn chains(graph: &Graph) -> Vec<Vec<usize>> {
 /// Calls `visit` with the int8 layer of a node, if it has one.
 fn with_layer<T>(graph: &Graph, node: usize, visit: impl FnOnce(&Layer) -> T) -> Option<T> {
     let node = &graph.nodes[node];
-    let Op::Conv { geometry, parameters: Parameters::I8 { weights, bias, scales }, clamp } = &node.op
+    let Op::Conv { geometry, parameters: Parameters::I8 { weights, bias, scales }, clamp } =
+        &node.op
     else {
         return None;
     };

@@ -6,6 +6,7 @@ use super::lower::{Lowered, Reuse, Site, duplicate, lower};
 use super::plan::{Buffer, plan};
 use super::{Backend, Goal, Port, Program, StepSummary};
 use crate::graph::{Graph, TensorId};
+use crate::pack::Budget;
 use crate::{Error, Model, Refusal, Result};
 
 /// A step whose tensors are buffers that have no place yet.
@@ -41,6 +42,8 @@ pub(super) fn schedule(
     backend: Backend,
     goal: Goal,
 ) -> Result<Program> {
+    let cost = model.graph.cost();
+    let budget = Budget::new(goal, cost.macs, cost.parameters);
     let mut reads = vec![0; graph.tensors.len()];
     let read = units.iter().flat_map(|unit| &unit.node.inputs);
     read.chain(&graph.outputs).for_each(|id| reads[id.0] += 1);
@@ -59,11 +62,12 @@ pub(super) fn schedule(
     }
     let mut refusals = Vec::new();
     for unit in units {
-        let lowered = lower(&Site::new(graph, unit, backend, goal)).unwrap_or_else(|reason| {
-            let (node, operator) = (unit.node.name.clone(), unit.node.op.name().to_owned());
-            refusals.push(Refusal { node, operator, reason });
-            Lowered::new(Vec::new(), Reuse::Never)
-        });
+        let lowered =
+            lower(&Site::new(graph, unit, backend, goal, &budget)).unwrap_or_else(|reason| {
+                let (node, operator) = (unit.node.name.clone(), unit.node.op.name().to_owned());
+                refusals.push(Refusal { node, operator, reason });
+                Lowered::new(Vec::new(), Reuse::Never)
+            });
         schedule.add(unit, lowered);
     }
     if !refusals.is_empty() {

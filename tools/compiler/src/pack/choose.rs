@@ -1,5 +1,7 @@
 //! Picks the tile and the patch of a layer from its shape and its proven bounds.
 
+use std::cell::Cell;
+
 use thumbnet::int8::plan::{Core, Method, Packing, Patch, Plan, Tile};
 use thumbnet::window::{Axis, Convolution, Shape, Sharing, Window};
 
@@ -7,27 +9,59 @@ use super::cost::Estimate;
 use super::rounding::Maps;
 use super::{Goal, Layer};
 
-/// A layer with at most this many weights may store them wider, for speed.
-const WIDENABLE_WEIGHTS: usize = 10 << 10;
-/// A longer inner loop would not stay in the flash cache beside the rest of its tile.
-const LOOP_BYTES: f32 = 830.0;
-/// The longest loop that cannot be made shorter, and is still within reach of a short branch.
-const LONGEST_LOOP_BYTES: f32 = 1500.0;
+/// A model may store this many of its weights wider, for speed.
+const WIDENABLE_WEIGHTS: usize = 20 << 10;
+/// The flash that a small firmware takes anyway.
+const FIRMWARE_BYTES: usize = 16 << 10;
+/// On an M3 or M4, a longer inner loop would not stay in the flash cache beside the rest of its tile.
+const CACHED_LOOP_BYTES: f32 = 830.0;
+/// The longest loop that is safely within reach of a short branch.
+const LOOP_BYTES: f32 = 1500.0;
 /// Each tile of a patch costs a table entry.
 const MOST_TILES: usize = 48;
-/// Scratch space beyond this has to earn much more speed.
+/// The scratch space that a patch may take for a small gain.
 const MODEST_SCRATCH: usize = 1792;
 
-/// The fastest plan, if the core's kernels can run the layer exactly.
-pub fn choose(layer: &Layer, maps: &Maps, core: Core, goal: Goal) -> Option<Plan> {
+/// What the layers of one model may spend on speed.
+#[derive(Debug)]
+pub struct Budget {
+    /// The cycles that a byte of code has to save.
+    cycles_per_byte: f32,
+    /// Weights that may still be stored wider. Early layers reuse theirs most, and ask first.
+    widenable_weights: Cell<usize>,
+}
+
+impl Budget {
+    /// The budget of a model with these totals.
+    pub fn new(goal: Goal, macs: usize, parameters: usize) -> Self {
+        let (cycles_per_byte, widenable_weights) = match goal {
+            // Ten percent more flash has to save four percent of the time.
+            Goal::Speed => {
+                (0.4 * macs as f32 / (parameters + FIRMWARE_BYTES) as f32, WIDENABLE_WEIGHTS)
+            }
+            // A byte is worth a thousandth of the time.
+            Goal::Size => (0.001 * macs as f32 + 100.0, 0),
+        };
+        Self { cycles_per_byte, widenable_weights: widenable_weights.into() }
+    }
+
+    /// The cycles of a plan, with its code at their price.
+    fn price(&self, plan: &Plan, core: Core) -> f32 {
+        let estimate = Estimate { plan, core };
+        estimate.cycles() + self.cycles_per_byte * estimate.code_bytes()
+    }
+}
+
+/// The best plan, if the core's kernels can run the layer exactly.
+pub fn choose(layer: &Layer, maps: &Maps, core: Core, budget: &Budget) -> Option<Plan> {
     let (pool, geometry) = (layer.spec.pool, layer.spec.geometry);
     let geometry = if pool { geometry } else { flatten(flatten(geometry)) };
-    let may_widen = goal == Goal::Speed && geometry.weights() <= WIDENABLE_WEIGHTS;
+    let left_if_widened = budget.widenable_weights.get().checked_sub(geometry.weights());
     let has_lowest_weight = layer.weights.contains(&i8::MIN);
     let group_maps = geometry.maps / geometry.groups;
     let suits = |tile: &Tile| {
         // One map at a time has nothing to share a word with.
-        let is_affordable = may_widen
+        let is_affordable = left_if_widened.is_some()
             || tile.packing != Packing::Halfwords
             || (tile.method == Method::Direct && (group_maps == 1 || has_lowest_weight));
         // TFLite's weights stop at -127, and the products of two weights at once rely on it.
@@ -35,17 +69,21 @@ pub fn choose(layer: &Layer, maps: &Maps, core: Core, goal: Goal) -> Option<Plan
             || (core == Core::Dsp && tile.packing == Packing::Halfwords);
         is_affordable && (takes_lowest_weight || !has_lowest_weight)
     };
-    tiles(core, group_maps)
-        .filter(suits)
-        .filter_map(|tile| {
-            let rounding = maps.form(&tile, core)?;
-            let patch = Patch { rows: 1, columns: 1 };
-            with_best_patch(
-                with_best_unroll(Plan { geometry, pool, tile, patch, rounding }, core, goal)?,
-                core,
-            )
-        })
-        .min_by(|a, b| score(a, core).total_cmp(&score(b, core)))
+    let plans = tiles(core, group_maps).filter(suits).filter_map(|tile| {
+        let (rounding, patch) = (maps.form(&tile, core)?, Patch { rows: 1, columns: 1 });
+        let plan = with_best_patch(Plan { geometry, pool, tile, patch, rounding }, core)?;
+        with_best_unroll(plan, core, budget)
+    });
+    let tensors = (geometry.input.values() + geometry.output().values()).max(2 * MODEST_SCRATCH);
+    let plan = cheapest(plans, |plan| budget.price(plan, core) * ram_penalty(plan, tensors))?;
+    if let (Packing::Halfwords, Some(left)) = (plan.tile.packing, left_if_widened) {
+        budget.widenable_weights.set(left);
+    }
+    Some(plan)
+}
+
+fn cheapest(plans: impl Iterator<Item = Plan>, price: impl Fn(&Plan) -> f32) -> Option<Plan> {
+    plans.map(|plan| (price(&plan), plan)).min_by(|a, b| a.0.total_cmp(&b.0)).map(|best| best.1)
 }
 
 /// The same layer as one row of pixels, where it can be seen that way, because tiles and runs
@@ -70,7 +108,8 @@ fn flatten(geometry: Convolution) -> Convolution {
 
 /// The core's tiles, each with the largest block that it and the layer allow.
 fn tiles(core: Core, maps: usize) -> impl Iterator<Item = Tile> {
-    let methods = [Method::Direct, Method::Wide, Method::Slide, Method::SlideDown, Method::Winograd];
+    let methods =
+        [Method::Direct, Method::Wide, Method::Slide, Method::SlideDown, Method::Winograd];
     let packings = [Packing::Pairs, Packing::LongPairs, Packing::Bytes, Packing::Halfwords];
     let kinds = methods.into_iter().flat_map(move |m| packings.map(|packing| (m, packing)));
     kinds.flat_map(move |(method, packing)| {
@@ -81,44 +120,38 @@ fn tiles(core: Core, maps: usize) -> impl Iterator<Item = Tile> {
     })
 }
 
-fn with_best_unroll(plan: Plan, core: Core, goal: Goal) -> Option<Plan> {
-    let unrolled = |unroll| Plan { tile: Tile { unroll, ..plan.tile }, ..plan };
-    let bytes = |plan: &Plan| Estimate { plan, core }.code_bytes();
-    let most = if goal == Goal::Speed { 32 } else { 1 };
-    (1..=most)
-        .rev()
-        .map(unrolled)
-        .filter(|plan| bytes(plan) <= LOOP_BYTES)
-        .min_by_key(|plan| (Estimate { plan, core }.passes(), bytes(plan) as usize))
-        .or_else(|| (bytes(&plan) <= LONGEST_LOOP_BYTES).then_some(plan))
+fn with_best_unroll(plan: Plan, core: Core, budget: &Budget) -> Option<Plan> {
+    let fits = |plan: &Plan| {
+        let is_cached = core != Core::Armv6m && plan.tile.unroll > 1;
+        Estimate { plan, core }.loop_bytes()
+            <= if is_cached { CACHED_LOOP_BYTES } else { LOOP_BYTES }
+    };
+    let plans = (1..=32).map(|unroll| Plan { tile: Tile { unroll, ..plan.tile }, ..plan });
+    cheapest(plans.filter(fits), |plan| budget.price(plan, core))
 }
 
 fn with_best_patch(plan: Plan, core: Core) -> Option<Plan> {
     let (units, (height, width)) = (plan.units(), plan.tile.size());
     let strips = (1..=MOST_TILES).map(|tiles| tiles * width).filter(|&strip| strip < units.width);
-    let weigh = |plan: &Plan| {
-        let excess = plan.layout().scratch.saturating_sub(MODEST_SCRATCH);
-        score(plan, core) * (1.0 + excess as f32 / 10_000.0)
-    };
-    [units.width]
-        .into_iter()
-        .chain(strips)
-        .flat_map(|columns| {
-            let most_rows = MOST_TILES * height * width / columns;
-            let rows = 1..=units.height.min(most_rows.max(2 * height));
-            rows.map(move |rows| Plan { patch: Patch { rows, columns }, ..plan })
-        })
-        .filter(|plan| plan.check(core) && plan.tiles() <= 2 * MOST_TILES)
-        .map(|plan| (weigh(&plan), plan))
-        .min_by(|a, b| a.0.total_cmp(&b.0))
-        .map(|(_, plan)| plan)
+    let plans = [units.width].into_iter().chain(strips).flat_map(|columns| {
+        let most_rows = (MOST_TILES * height * width / columns).max(2 * height);
+        let rows = 1..=units.height.min(most_rows);
+        rows.map(move |rows| Plan { patch: Patch { rows, columns }, ..plan })
+    });
+    cheapest(plans.filter(|plan| plan.check(core) && plan.tiles() <= 2 * MOST_TILES), |plan| {
+        Estimate { plan, core }.cycles() * ram_penalty(plan, MODEST_SCRATCH)
+    })
 }
 
-/// Cycles, with a small price on RAM and on the table.
-fn score(plan: &Plan, core: Core) -> f32 {
-    // A narrow patch writes several rows ahead of the input that its neighbours still need.
-    let ahead = if plan.across().count() > 1 { plan.patch.rows - 1 } else { 0 };
-    let ram = plan.layout().scratch + ahead * plan.units().width * plan.geometry.maps;
-    let price = ram as f32 / 60_000.0 + plan.table_words() as f32 / 10_000.0;
-    Estimate { plan, core }.cycles() * (1.0 + price)
+/// A little over one: a plan's scratch space, lead and table, as a share of its time. Scratch
+/// space beyond `modest` has to earn much more.
+fn ram_penalty(plan: &Plan, modest: usize) -> f32 {
+    let (units, rows) = (plan.units(), plan.patch.rows);
+    // Narrow patches write ahead of input that their neighbours still need, and a last patch that
+    // steps back reads old input again.
+    let ahead = if plan.across().count() > 1 { rows - 1 } else { 0 };
+    let lead = (ahead + plan.down().count() * rows - units.height) * units.width * units.channels;
+    let scratch = plan.layout().scratch;
+    let dear = scratch.saturating_sub(modest) + plan.table_words();
+    1.0 + (scratch + lead) as f32 / 60_000.0 + dear as f32 / 10_000.0
 }

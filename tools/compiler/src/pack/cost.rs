@@ -49,27 +49,54 @@ impl Estimate<'_> {
         let group = self.gather()
             + (maps / block) as f32 * self.block(block)
             + if maps % block > 0 { self.block(maps % block) } else { 0.0 };
-        let tile = 22.0 + plan.geometry.groups as f32 * (group + 4.0);
+        let tile =
+            22.0 + plan.geometry.groups as f32 * (group + PASS / plan.group_unroll() as f32 - 5.0);
         let units = plan.patch.rows * plan.patch.columns * plan.geometry.maps;
         let pool = if plan.pool { 200.0 + units as f32 } else { 0.0 };
         plan.patches() as f32 * (60.0 + self.stage() + plan.tiles() as f32 * tile + pool)
     }
 
-    /// The passes that a block's loops make.
-    pub fn passes(&self) -> usize {
-        self.unrolled().passes
+    /// The size of a whole block's multiplications.
+    pub fn loop_bytes(&self) -> f32 {
+        let copies = self.unrolled().copies * self.plan.group_unroll();
+        self.bytes(copies as f32 * self.step(self.plan.tile.block))
     }
 
-    /// The size of a block's multiplications.
+    /// The size of the code that differs from one plan to another.
     pub fn code_bytes(&self) -> f32 {
-        let bytes_per_cycle = if self.core == Core::Armv6m { 1.7 } else { 3.3 };
-        self.unrolled().copies as f32 * self.step(self.plan.tile.block) * bytes_per_cycle
+        let (tile, last) = (self.plan.tile, self.plan.group_maps() % self.plan.tile.block);
+        let block = |maps: usize| {
+            let multiply = self.unrolled().copies as f32 * self.step(maps);
+            self.bytes(multiply + self.per_unit() * (tile.lanes * maps) as f32)
+        };
+        let gather = if tile.method.gathers() { 100.0 } else { 0.0 };
+        gather
+            + self.plan.group_unroll() as f32 * block(tile.block)
+            + if last > 0 { block(last) } else { 0.0 }
+    }
+
+    /// The size of straight code that takes this long.
+    fn bytes(&self, cycles: f32) -> f32 {
+        cycles * if self.core == Core::Armv6m { 1.7 } else { 3.3 }
+    }
+
+    /// Rounding and storing one unit.
+    fn per_unit(&self) -> f32 {
+        match (self.core, self.plan.tile.method) {
+            (Core::Dsp, Method::Winograd) => 14.0,
+            (Core::Dsp, _) if self.plan.tile.is_prescaled() => 3.0,
+            (Core::Dsp, _) => 4.5,
+            (Core::Armv7m, _) => 11.0,
+            (Core::Armv6m, _) => 30.0,
+        }
     }
 
     fn unrolled(&self) -> Unrolled {
         let (plan, unroll) = (self.plan, self.plan.tile.unroll);
         match (plan.tile.method, plan.tile.packing) {
-            (Method::Slide | Method::SlideDown, _) => Unrolled::ONCE.repeat(plan.window().rows.size, unroll),
+            (Method::Slide | Method::SlideDown, _) => {
+                Unrolled::ONCE.repeat(plan.window().rows.size, unroll)
+            }
             (Method::Direct, _) => Unrolled::window(plan, unroll),
             (Method::Winograd, _) => Unrolled::run(plan.run(), unroll).repeat(6, 1),
             (Method::Wide, Packing::Bytes) => Unrolled::run(plan.geometry.filter_len(), unroll),
@@ -91,13 +118,6 @@ impl Estimate<'_> {
                     * ((plan.run() / 4) as f32 + 0.6 * (plan.run() % 4).div_ceil(2) as f32)
             }
         };
-        let per_unit = match (self.core, tile.method) {
-            (Core::Dsp, Method::Winograd) => 14.0,
-            (Core::Dsp, _) if tile.is_prescaled() => 3.0,
-            (Core::Dsp, _) => 4.5,
-            (Core::Armv7m, _) => 11.0,
-            (Core::Armv6m, _) => 30.0,
-        };
         let units = (tile.size().0 * tile.size().1 * maps) as f32;
         let carries = match (tile.packing, tile.method) {
             (Packing::LongPairs, Method::Direct) => (rows * plan.runs()) as f32 * 3.0 * units,
@@ -105,8 +125,8 @@ impl Estimate<'_> {
             _ => 0.0,
         };
         steps * self.step(maps)
-            + PASS * self.passes() as f32
-            + units * per_unit
+            + PASS * self.unrolled().passes as f32
+            + units * self.per_unit()
             + carries
             + 14.0
             + 4.0 * maps as f32
@@ -149,7 +169,9 @@ impl Estimate<'_> {
             let is_new = |&unit: &usize| (0..unit).all(|other| column(other) != column(unit));
             let columns = (0..lanes * taps).filter(is_new).count();
             let (weights, saved) = match self.plan.tile.is_prescaled() {
-                true if (axis.stride, axis.dilation, taps) == (1, 1, 3) => (2, lanes - columns / 2 + 1),
+                true if (axis.stride, axis.dilation, taps) == (1, 1, 3) => {
+                    (2, lanes - columns / 2 + 1)
+                }
                 true => (taps.div_ceil(2), 0),
                 false => (taps, 0),
             };
@@ -164,13 +186,13 @@ impl Estimate<'_> {
         let quad = match (plan.tile.method, self.core, plan.tile.packing) {
             (Method::Direct | Method::Slide | Method::SlideDown, ..) => return 0.0,
             (Method::Winograd, ..) => return 21.0 * (3 * plan.lane_step() + plan.run()) as f32,
-            (_, Core::Dsp, _) => 7.0 + f32::from(!aligned),
+            (_, Core::Dsp, _) => 6.0 + f32::from(!aligned),
             (_, Core::Armv7m, _) => 10.0 + f32::from(!aligned),
-            (_, Core::Armv6m, Packing::Bytes) => 24.0,
+            (_, Core::Armv6m, Packing::Bytes) => 14.0 + 11.0 * f32::from(!aligned),
             (_, Core::Armv6m, _) => 12.0 + 7.0 * f32::from(!aligned),
         };
         let passes = Unrolled::window(plan, plan.tile.gather_unroll()).passes as f32;
-        plan.tile.lanes as f32 * (8.0 + quad * plan.pairs() as f32 / 2.0 + PASS * passes)
+        plan.tile.lanes as f32 * (4.0 + quad * plan.pairs() as f32 / 2.0) + PASS * passes
     }
 
     fn stage(&self) -> f32 {

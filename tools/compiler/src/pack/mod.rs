@@ -11,6 +11,7 @@ mod stream;
 use thumbnet::int8::plan::{Core, Method, Plan};
 
 pub use bounds::constant_maps;
+pub use choose::Budget;
 pub use thumbnet::int8::{Layer, Placement, Spec};
 
 /// A family of kernels.
@@ -77,7 +78,7 @@ pub struct Source {
 /// Proves that the layer's sums fit, then packs it for the best kernel of the back end.
 ///
 /// The portable kernel takes the few layers that the others could not run exactly.
-pub fn pack(layer: &Layer, backend: Backend, goal: Goal) -> Result<Packed, Overflow> {
+pub fn pack(layer: &Layer, backend: Backend, budget: &Budget) -> Result<Packed, Overflow> {
     bounds::prove(layer)?;
     let core = match backend {
         Backend::Portable => None,
@@ -85,12 +86,12 @@ pub fn pack(layer: &Layer, backend: Backend, goal: Goal) -> Result<Packed, Overf
         Backend::Armv7m => Some(Core::Armv7m),
         Backend::Dsp => Some(Core::Dsp),
     };
-    Ok(core.and_then(|core| tiled(layer, core, goal)).unwrap_or_else(|| portable(layer)))
+    Ok(core.and_then(|core| tiled(layer, core, budget)).unwrap_or_else(|| portable(layer)))
 }
 
-fn tiled(layer: &Layer, core: Core, goal: Goal) -> Option<Packed> {
+fn tiled(layer: &Layer, core: Core, budget: &Budget) -> Option<Packed> {
     let maps = rounding::Maps::new(layer);
-    let plan = choose::choose(layer, &maps, core, goal)?;
+    let plan = choose::choose(layer, &maps, core, budget)?;
     Some(Packed {
         kernel: match plan.tile.method {
             Method::Wide => "wide",

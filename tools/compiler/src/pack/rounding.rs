@@ -105,8 +105,10 @@ impl Maps {
         let addend = (1 << (extra - 2)) + half;
         let mantissa = match core {
             // Its low half is signed, so the high half makes up for it.
-            Core::Armv6m => multiplier.mantissa.wrapping_add((multiplier.mantissa & 0x8000) << 1),
-            Core::Armv7m | Core::Dsp => multiplier.mantissa,
+            Core::Armv6m if form.negatives => {
+                multiplier.mantissa.wrapping_add((multiplier.mantissa & 0x8000) << 1)
+            }
+            _ => multiplier.mantissa,
         };
         Some([
             first_shift | step << 8,

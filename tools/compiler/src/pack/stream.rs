@@ -145,7 +145,11 @@ impl Packer<'_> {
     /// The left shift that a map's weights and biases carry.
     fn prescale(&self, map: usize) -> u32 {
         let Plan { tile, rounding, .. } = self.plan;
-        if tile.is_prescaled() { self.maps.words(map, rounding, tile, self.core)[0] & 0xff } else { 0 }
+        if tile.is_prescaled() {
+            self.maps.words(map, rounding, tile, self.core)[0] & 0xff
+        } else {
+            0
+        }
     }
 
     /// A sliding tile reads each row of its window a channel at a time.

@@ -14,6 +14,7 @@ use super::call::{Call, Place};
 use super::fuse::Unit;
 use super::{Backend, Goal};
 use crate::graph::{Graph, Op, Tensor};
+use crate::pack::Budget;
 
 pub(super) use movement::duplicate;
 pub(super) use table::is_monotone;
@@ -29,6 +30,7 @@ pub(super) struct Site<'a> {
     output: &'a Tensor,
     backend: Backend,
     goal: Goal,
+    budget: &'a Budget,
 }
 
 /// How a step's output may share memory with its inputs.
@@ -75,9 +77,15 @@ pub(super) fn lower(site: &Site) -> Result<Lowered, Reason> {
 }
 
 impl<'a> Site<'a> {
-    pub fn new(graph: &'a Graph, unit: &'a Unit, backend: Backend, goal: Goal) -> Self {
+    pub fn new(
+        graph: &'a Graph,
+        unit: &'a Unit,
+        backend: Backend,
+        goal: Goal,
+        budget: &'a Budget,
+    ) -> Self {
         let inputs = unit.node.inputs.iter().map(|&id| &graph[id]).collect();
-        Self { unit, inputs, output: &graph[unit.node.output], backend, goal }
+        Self { unit, inputs, output: &graph[unit.node.output], backend, goal, budget }
     }
 
     /// Where an input is, and its bytes if it is constant.

@@ -31,7 +31,7 @@ pub(super) fn convolution(
     let (spec, multipliers) = requantization(geometry, scales, clamp, ends);
     let spec = Spec { pool: site.unit.pool, ..spec };
     let layer = Layer { spec, weights, bias, multipliers: &multipliers };
-    let packed = Arc::new(pack(&layer, site.backend, site.goal).map_err(|e| e.to_string())?);
+    let packed = Arc::new(pack(&layer, site.backend, site.budget).map_err(|e| e.to_string())?);
 
     let placement =
         |at: &At| Placement { input: at.inputs[0], output: at.output, scratch: at.scratch };

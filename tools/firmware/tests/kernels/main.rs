@@ -1,0 +1,106 @@
+//! The int8 convolution kernels of each core, in QEMU, against the portable kernel.
+//!
+//! The harness puts canaries round the arena, fills it with junk, and on m0plus faults on any
+//! unaligned access.
+
+mod layers;
+
+use std::collections::BTreeSet;
+
+use fastrand::Rng;
+use layers::{Layer, Numbers};
+use thumbnet::window::{Axis, Convolution, Shape, Sharing, Window};
+use thumbnet_build::compile::Goal;
+use thumbnet_firmware::{Cpu, Runner, Subject};
+
+/// The most stack that docs/kernels.md allows any layer, with the step that calls it.
+const STACK_BYTES: usize = 512;
+
+/// Checks each layer, also with SysTick firing, and returns the kernels that they used.
+fn check(cpu: Cpu, layers: &[(Layer, Goal)]) -> BTreeSet<&'static str> {
+    let (mut subjects, mut kernels) = (Vec::new(), BTreeSet::new());
+    for (layer, goal) in layers {
+        let program = layer.model.compile(cpu.backend(), *goal).unwrap();
+        subjects.push(Subject::program(&layer.to_string(), &program).unwrap());
+        kernels.extend(program.steps()[0].kernel);
+    }
+    let firmware = Runner::new(cpu).build(subjects).unwrap();
+    let cases: Vec<_> = layers.iter().map(|(layer, _)| &layer.cases[..]).collect();
+    let (quiet, interrupted) = (firmware.run(&cases), firmware.run_interrupted(&cases));
+    let (quiet, interrupted) = (quiet.unwrap(), interrupted.unwrap());
+    assert!(interrupted.iter().any(|outcome| outcome.interrupts > 0), "SysTick never fired");
+    for (((layer, _), quiet), interrupted) in layers.iter().zip(quiet).zip(interrupted) {
+        let expected = layer.model.runner().unwrap().run_raw(&layer.cases).unwrap();
+        assert!(quiet.outputs == expected, "{cpu:?}: {layer} differs from the portable kernel");
+        assert!(interrupted.outputs == expected, "{cpu:?}: interrupts disturb {layer}");
+        assert!(quiet.stack_bytes <= STACK_BYTES, "{cpu:?}: {layer} took {}", quiet.stack_bytes);
+    }
+    kernels
+}
+
+fn random(seeds: std::ops::Range<u64>, numbers: Numbers) -> Vec<(Layer, Goal)> {
+    let goal = |seed| if seed % 8 == 7 { Goal::Size } else { Goal::Speed };
+    seeds.map(|seed| (Layer::random(seed, 400_000, numbers), goal(seed))).collect()
+}
+
+/// Shapes that outgrow 24-bit sums, short offsets or one loop, which random ones seldom do.
+fn oversized() -> Vec<(Layer, Goal)> {
+    let conv = |(height, width, channels), size, maps, groups| Convolution {
+        input: Shape::new(height, width, channels),
+        window: Window {
+            rows: Axis::valid(size, 1).same(height),
+            columns: Axis::valid(size, 1).same(width),
+        },
+        maps,
+        groups,
+        sharing: Sharing::WeightsAndBias,
+    };
+    let shapes = [
+        Convolution::dense(30_001, 7),
+        Convolution::dense(1, 5000),
+        conv((3, 3, 2051), 1, 9, 1),
+        conv((2, 2, 4), 1, 4100, 1),
+        conv((3, 4, 300), 3, 6, 1),
+        conv((3, 7, 1400), 3, 1400, 1400),
+        conv((5, 200, 4), 3, 8, 1),
+        conv((4, 4, 64), 3, 16, 1),
+        conv((20, 20, 1), 19, 2, 1),
+    ];
+    let rng = &mut Rng::with_seed(1);
+    let both = shapes
+        .into_iter()
+        .flat_map(|shape| [(shape, Numbers::Ordinary), (shape, Numbers::Extreme)]);
+    both.map(|(shape, numbers)| (Layer::new(rng, shape, false, numbers), Goal::Speed)).collect()
+}
+
+fn sweep(cpu: Cpu, expected_kernels: &[&str]) {
+    let kernels = check(cpu, &random(0..200, Numbers::Ordinary));
+    assert_eq!(Vec::from_iter(kernels), expected_kernels, "every kernel, and no fallback");
+    let mut extreme = random(1000..1080, Numbers::Extreme);
+    extreme.extend(oversized());
+    check(cpu, &extreme);
+}
+
+#[test]
+#[ignore = "needs QEMU and the thumb targets"]
+fn m0plus_kernels_are_exact() {
+    sweep(Cpu::M0Plus, &["slide", "wide"]);
+}
+
+#[test]
+#[ignore = "needs QEMU and the thumb targets"]
+fn m3_kernels_are_exact() {
+    sweep(Cpu::M3, &["direct", "slide", "wide"]);
+}
+
+#[test]
+#[ignore = "needs QEMU and the thumb targets"]
+fn m4_kernels_are_exact() {
+    sweep(Cpu::M4, &["direct", "slide", "wide", "winograd"]);
+}
+
+#[test]
+#[ignore = "needs QEMU and the thumb targets"]
+fn the_dsp_kernels_are_exact_on_m33() {
+    check(Cpu::M33, &random(2000..2040, Numbers::Ordinary));
+}
