@@ -1,8 +1,8 @@
 //! Splits that keep validation examples unseen.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use thumbnet::classic::split::{self, Validation};
 
 use crate::Dataset;
@@ -23,12 +23,22 @@ impl Dataset {
         let least = 1.0 / self.units().1.len() as f32;
         let share = if share > 0.0 { share.max(least) } else { 0.0 };
         let Split { train, validation } = self.split(Validation::HoldOut(share), true, seed);
+        let (train, validation) = (self.subset(&train), self.subset(&validation));
+        let advice = "add data, or give --validation 0";
         ensure!(
             !train.is_empty() && (share == 0.0 || !validation.is_empty()),
-            "{} examples are too few to hold some out for validation",
-            self.len()
+            "there are too few separate examples to hold some out; {advice}"
         );
-        Ok((self.subset(&train), self.subset(&validation)))
+        let learned = BTreeSet::from_iter(train.labels().unwrap_or_default());
+        if let Some(&class) =
+            self.labels().unwrap_or_default().iter().find(|it| !learned.contains(it))
+        {
+            bail!(
+                "holding data out leaves none of class {:?} to train on; {advice}",
+                self.class_names()[class]
+            );
+        }
+        Ok((train, validation))
     }
 
     /// The splits of a cross-validation.
@@ -102,8 +112,14 @@ impl Dataset {
         let mut order = vec![0; firsts.len()];
         split::shuffle(&mut order, labels.as_deref(), seed);
         let mut held = vec![false; order.len()];
-        for (position, unit) in order.into_iter().enumerate() {
+        for (position, &unit) in order.iter().enumerate() {
             held[unit] = validation.holds(position);
+        }
+        if let (Validation::HoldOut(_), Some(labels)) = (validation, &labels) {
+            // Every class keeps something to be learned from.
+            for class in order.chunk_by(|&a, &b| labels[a] == labels[b]) {
+                held[class[0]] &= class.iter().any(|&unit| !held[unit]);
+            }
         }
         units.into_iter().map(|unit| held[unit]).collect()
     }

@@ -31,7 +31,7 @@ impl Recipe {
         let (share, seed) = (self.settings.validation, self.settings.seed);
         let refits = !matches!(self.kind, Kind::Network(_) | Kind::Mixture(_));
         check(data)?;
-        let usual = if data.len() < 1000 { 0.2 } else { 0.1 };
+        let usual = if data.len() < 1000 { 0.2 } else { Options::VALIDATION };
         // A calibration of a few points can spare none.
         let share = share.unwrap_or(if data.len() < 10 { 0.0 } else { usual });
         if share == 0.0 {

@@ -67,3 +67,12 @@ fn fewer_rows_than_folds_is_an_error() {
     let error = read("x,label\n1,a\n2,b\n3,a\n", "").unwrap().folds(5, true, 0).unwrap_err();
     assert_eq!(error.to_string(), "5 folds need at least 5 examples, but there are 3");
 }
+
+#[test]
+fn a_hold_out_never_takes_a_whole_class() {
+    let data = read("x,label\n1,a\n2,a\n3,b\n4,c\n5,c\n", "").unwrap();
+    let (train, validation) = data.hold_out(0.9, 0).unwrap();
+    assert_eq!((train.labels().unwrap(), validation.len()), (&[0, 1, 2][..], 2));
+    let one_take_each = read(recordings(), "--window 20 --group take").unwrap().take(14);
+    assert!(one_take_each.hold_out(0.2, 0).unwrap_err().to_string().contains("too few"));
+}
