@@ -37,6 +37,8 @@ pub fn require_target(target: &str) -> Result<()> {
 /// Where rustc keeps the standard library of a target, or of the host.
 pub(crate) fn library_folder(target: Option<&str>) -> Result<PathBuf> {
     let answer = Command::new("rustc")
+        // As for the builds, a toolchain file in the user's own folder must not count.
+        .current_dir(env::temp_dir())
         .args(["--print", "target-libdir"])
         .args(target.map(|target| format!("--target={target}")))
         .output()
