@@ -107,6 +107,20 @@
     .endif
 .endm
 
+.macro load_quad lane, x
+    .if \lane < {lanes}
+        ldr \x, [r0, #.Lx + \lane * {lane_step}]
+    .endif
+.endm
+
+.macro apply_quad lane, x
+    .if \lane < {lanes}
+        widen r2, \x
+        apply_held \lane, r2, r4, r6
+        apply_held \lane, \x, r5, r7
+    .endif
+.endm
+
 .macro direct_quad
     reach
     load_weights r4, 0, 0
@@ -124,18 +138,23 @@
         load_weights r5, 2, 1
         apply 2, r4, r2
         apply 2, r5, r3
-    .else
-        .irp lane, 0, 1, 2, 3, 4, 5
-            .if \lane < {lanes}
-                ldr r3, [r0, #.Lx + \lane * {lane_step}]
-                .if \lane == 0 && .Lmaps == 2
-                    sxtb16 r6, r4
-                    sxtb16 r7, r5
-                .endif
-                widen r2, r3
-                apply_held \lane, r2, r4, r6
-                apply_held \lane, r3, r5, r7
+    .elseif .Lmaps == 2
+        .irp lane, 0, 1, 2
+            load_quad \lane, r3
+            .if \lane == 0
+                sxtb16 r6, r4
+                sxtb16 r7, r5
             .endif
+            apply_quad \lane, r3
+        .endr
+    .else
+        .irp lane, 0, 3
+            load_quad \lane, r3
+            load_quad (\lane+1), r6
+            load_quad (\lane+2), r7
+            apply_quad \lane, r3
+            apply_quad (\lane+1), r6
+            apply_quad (\lane+2), r7
         .endr
     .endif
     .set .Lx, .Lx + 4
@@ -245,6 +264,6 @@
 
 .macro forget_dsp
     forget denoise, prepare_widen, widen, join, dot, apply, load_weights, each_odd_sum, park
-    forget carry_one, carry, prepare_multiply, wide_pair, apply_held, direct_quad, direct_pair
-    forget slide_two, slide_one, shift_sum, scale
+    forget carry_one, carry, prepare_multiply, wide_pair, apply_held, load_quad, apply_quad
+    forget direct_quad, direct_pair, slide_two, slide_one, shift_sum, scale
 .endm

@@ -21,6 +21,8 @@ const LOOP_BYTES: f32 = 1500.0;
 const MOST_TILES: usize = 48;
 /// The scratch space that a patch may take for a small gain.
 const MODEST_SCRATCH: usize = 1792;
+/// No saving of RAM makes up for a tile that is slower by more than this factor.
+const LARGEST_RAM_PENALTY: f32 = 1.4;
 
 /// What the layers of one model may spend on speed.
 #[derive(Debug)]
@@ -39,8 +41,8 @@ impl Budget {
             Goal::Speed => {
                 (0.4 * macs as f32 / (parameters + FIRMWARE_BYTES) as f32, WIDENABLE_WEIGHTS)
             }
-            // A byte is worth a thousandth of the time.
-            Goal::Size => (0.001 * macs as f32 + 100.0, 0),
+            // A hundred bytes are worth three percent of the time.
+            Goal::Size => (0.0003 * macs as f32 + 100.0, 0),
         };
         Self { cycles_per_byte, widenable_weights: widenable_weights.into() }
     }
@@ -75,7 +77,8 @@ pub fn choose(layer: &Layer, maps: &Maps, core: Core, budget: &Budget) -> Option
         with_best_unroll(plan, core, budget)
     });
     let tensors = (geometry.input.values() + geometry.output().values()).max(2 * MODEST_SCRATCH);
-    let plan = cheapest(plans, |plan| budget.price(plan, core) * ram_penalty(plan, tensors))?;
+    let penalty = |plan: &Plan| ram_penalty(plan, tensors).min(LARGEST_RAM_PENALTY);
+    let plan = cheapest(plans, |plan| budget.price(plan, core) * penalty(plan))?;
     if let (Packing::Halfwords, Some(left)) = (plan.tile.packing, left_if_widened) {
         budget.widenable_weights.set(left);
     }

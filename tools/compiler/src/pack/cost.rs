@@ -205,7 +205,7 @@ impl Estimate<'_> {
         let per_byte = match (is_aligned, self.core) {
             (true, _) => 0.8,
             (false, Core::Armv6m) => 7.0,
-            (false, _) => 1.8,
+            (false, _) => 1.4,
         };
         110.0 + stage.rows as f32 * (30.0 + per_byte * stage.row as f32)
     }

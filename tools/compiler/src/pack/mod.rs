@@ -3,6 +3,7 @@
 mod bounds;
 mod choose;
 mod cost;
+mod crop;
 mod overlap;
 mod rounding;
 mod source;
@@ -90,6 +91,8 @@ pub fn pack(layer: &Layer, backend: Backend, budget: &Budget) -> Result<Packed, 
 }
 
 fn tiled(layer: &Layer, core: Core, budget: &Budget) -> Option<Packed> {
+    let (geometry, weights) = &crop::crop(layer.spec.geometry, layer.weights);
+    let layer = &Layer { spec: Spec { geometry: *geometry, ..layer.spec }, weights, ..*layer };
     let maps = rounding::Maps::new(layer);
     let plan = choose::choose(layer, &maps, core, budget)?;
     Some(Packed {

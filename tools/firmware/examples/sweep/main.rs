@@ -1,5 +1,5 @@
 //! Runs random int8 layers on an emulated core, checks each against the portable kernel, and lists
-//! the slowest against an allowance of 2.5 cycles for each MAC and 25 for each output.
+//! the slowest against an allowance of 2.5 cycles for each MAC and 25 for each unit.
 
 #[path = "../../tests/kernels/layers.rs"]
 mod layers;
@@ -51,9 +51,8 @@ fn main() -> anyhow::Result<()> {
             let (count, bytes) = stack.entry(kernel).or_insert((0, 0));
             (*count, *bytes) = (*count + 1, outcome.stack_bytes.max(*bytes));
             let (macs, units) = (layer.geometry.macs(), layer.geometry.output().values());
-            let outputs = if layer.pool { units / 4 } else { units };
             if macs > 10_000 {
-                let allowance = 2.5 * macs as f64 + 25.0 * outputs as f64;
+                let allowance = 2.5 * macs as f64 + 25.0 * units as f64;
                 let cycles = cycles.total as f64;
                 timed.push((cycles / allowance, cycles / macs as f64, kernel, layer));
             }

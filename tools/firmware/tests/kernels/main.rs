@@ -4,6 +4,7 @@
 //! unaligned access.
 
 mod layers;
+mod pruning;
 
 use std::collections::BTreeSet;
 
@@ -65,6 +66,7 @@ fn oversized() -> Vec<(Layer, Goal)> {
         conv((5, 200, 4), 3, 8, 1),
         conv((4, 4, 64), 3, 16, 1),
         conv((20, 20, 1), 19, 2, 1),
+        conv((2, 3, 8), 9, 8, 1),
     ];
     let rng = &mut Rng::with_seed(1);
     let both = shapes
