@@ -3,8 +3,8 @@
 use bytemuck::{cast_slice, cast_slice_mut};
 use static_cell::ConstStaticCell;
 use thumbnet::learn::Rate;
-use thumbnet::net::{Network, Values};
-use thumbnet::train::{self, Sgd};
+use thumbnet::net::{Network, Plan, Values};
+use thumbnet::train::{self, Batch, Targets};
 use thumbnet_link::device::Model;
 use thumbnet_link::protocol::{Firmware, Lesson, Refusal, Target};
 
@@ -12,9 +12,11 @@ use thumbnet_link::protocol::{Firmware, Lesson, Refusal, Target};
 include!(concat!(env!("OUT_DIR"), "/network.rs"));
 static BUILT_IN: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/parameters.bin"));
 
+static PLAN: Plan = Net::PLAN;
+
 struct Memory {
     net: Net,
-    sgd: Sgd<Net>,
+    workspace: <Net as Network>::Workspace,
     input: <Net as Network>::Input,
     /// The last answer, or the right one.
     output: <Net as Network>::Output,
@@ -25,7 +27,7 @@ pub struct Learner(&'static mut Memory);
 pub fn take() -> Learner {
     static MEMORY: ConstStaticCell<Memory> = ConstStaticCell::new(Memory {
         net: Net::zeroed(),
-        sgd: Sgd::new(0.0),
+        workspace: Values::ZERO,
         input: Values::ZERO,
         output: Values::ZERO,
     });
@@ -46,8 +48,9 @@ impl Model for Learner {
     }
 
     fn run(&mut self, _learned: bool) {
-        let Memory { net, sgd, input, output } = self.0;
-        output.copy_from_slice(sgd.predict(net, input));
+        let Memory { net, workspace, input, output } = self.0;
+        let answer = PLAN.predict::<1>(net.parameters(), input, workspace);
+        output.copy_from_slice(answer.unwrap_or(&[]));
     }
 
     fn outputs(&mut self, _learned: bool, mut visit: impl FnMut(&[u8])) {
@@ -67,17 +70,20 @@ impl Model for Learner {
     }
 
     fn learn(&mut self, lesson: Lesson) -> Result<[u8; 4], Refusal> {
-        let Memory { net, sgd, input, output } = self.0;
-        sgd.rate = Rate::from_bits(lesson.rate).to_f32();
-        let loss = match lesson.target {
-            Target::Class(label) => net.train_step(input, usize::from(label), sgd),
+        let Memory { net, workspace, input, output } = self.0;
+        let targets = match lesson.target {
+            Target::Class(label) => Targets::Classes(&[label.into()]),
             Target::Values(bytes) if bytes.len() == size_of_val(output) => {
                 cast_slice_mut(output).copy_from_slice(bytes);
-                net.train_step(input, &*output, sgd)
+                Targets::Values(output)
             }
             Target::Values(_) => return Err(Refusal::Malformed),
         };
-        loss.map(f32::to_le_bytes).map_err(|error| match error {
+        let smoothing = f32::from(lesson.smoothing.min(100)) / 100.0;
+        let example = Batch { inputs: input, targets, smoothing, noise: 0 };
+        let rate = Rate::from_bits(lesson.rate).to_f32();
+        let outcome = PLAN.descend(net.parameters_mut(), &example, rate, 0.0, workspace);
+        outcome.map(|outcome| outcome.loss.to_le_bytes()).map_err(|error| match error {
             train::Error::Class | train::Error::WrongSize => Refusal::Malformed,
             _ => Refusal::NotFinite,
         })

@@ -99,7 +99,7 @@ pub struct Lesson<'a> {
     pub target: Target<'a>,
     /// The learning rate times 2^24.
     pub rate: u32,
-    /// A head's label smoothing, in percent.
+    /// Label smoothing, in percent.
     pub smoothing: u8,
     /// Further steps for a head to take, on examples from its replay buffer.
     pub replays: u8,

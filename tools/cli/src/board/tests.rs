@@ -108,7 +108,7 @@ fn the_micro_bit_trains_net5_as_the_host_does() {
     let mut losses = vec![];
     for (inputs, &label) in digits.examples().zip(digits.labels().unwrap()) {
         let (loss, _) = board.learn(inputs, true, lesson(label, rate)).unwrap();
-        let batch = Batch { inputs, targets: Targets::Classes(&[label]), smoothing: 0.0, noise: 0 };
+        let batch = Batch { inputs, targets: Targets::Classes(&[label]), smoothing: 0.1, noise: 0 };
         let host = plan.descend(&mut parameters, &batch, rate.to_f32(), 0.0, &mut workspace);
         assert!((loss - host.unwrap().loss).abs() < 0.02, "{loss} and {host:?}");
         losses.push(loss);

@@ -25,10 +25,10 @@ pub struct Recipe {
     #[arg(long, default_value = "6")]
     epochs: NonZeroUsize,
     /// The first learning rate, which falls to zero [default: 2 for a head, 0.005 for a network,
-    /// 0.03 with --fresh]
+    /// 0.05 with --fresh]
     #[arg(long, value_parser = parse_rate)]
     rate: Option<f32>,
-    /// How to distort images: none, shift or affine [default: shift with --fresh, else none]
+    /// How to distort images: none, shift or affine [default: affine with --fresh, else none]
     #[arg(long)]
     augment: Option<Augment>,
     /// Steps that a head takes on its replay buffer after each example
@@ -58,11 +58,11 @@ impl Recipe {
                 Rate::DEFAULT.to_f32(),
                 model.split()?.smoothing(&old.unwrap_or(new).take(1000).inputs)?,
             ),
-            (false, true) => (0.03, 0),
+            (false, true) => (0.05, 5),
             (false, false) => (0.005, 0),
         };
-        let shift = self.fresh && new.is_images();
-        let augment = self.augment.unwrap_or(if shift { Augment::Shift } else { Augment::None });
+        let warp = self.fresh && new.is_images();
+        let augment = self.augment.unwrap_or(if warp { Augment::Affine } else { Augment::None });
         ensure!(augment == Augment::None || new.is_images(), "only images can be augmented");
         let one_score = !is_head && model.graph[model.graph.outputs[0]].values() == 1;
 
