@@ -94,7 +94,11 @@ impl Tile {
 
     /// Steps of four inputs in each pass of the loop that gathers.
     pub const fn gather_unroll(&self) -> usize {
-        if self.lanes > 1 && self.unroll > 1 { 4 } else { 2 * self.unroll }
+        match (self.unroll, self.lanes) {
+            (1, _) => 1,
+            (_, 1) => 16,
+            _ => 4,
+        }
     }
 
     /// The stack for sums that wait outside the registers.

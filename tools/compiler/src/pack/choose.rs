@@ -16,7 +16,7 @@ const FIRMWARE_BYTES: usize = 16 << 10;
 /// On an M3 or M4, a longer inner loop would not stay in the flash cache beside the rest of its tile.
 const CACHED_LOOP_BYTES: f32 = 830.0;
 /// The longest loop that is safely within reach of a short branch.
-const LOOP_BYTES: f32 = 1500.0;
+const LOOP_BYTES: f32 = 1950.0;
 /// Each tile of a patch costs a table entry.
 const MOST_TILES: usize = 48;
 /// The scratch space that a patch may take for a small gain.

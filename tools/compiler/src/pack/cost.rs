@@ -25,7 +25,7 @@ impl Unrolled {
 
     fn run(len: usize, unroll: usize) -> Self {
         let quads = Self::ONCE.repeat(len / 4, unroll);
-        Self { copies: quads.copies + usize::from(len % 4 > 0), ..quads }
+        Self { copies: quads.copies + usize::from(!len.is_multiple_of(4)), ..quads }
     }
 
     fn window(plan: &Plan, unroll: usize) -> Self {
@@ -77,7 +77,11 @@ impl Estimate<'_> {
 
     /// The size of straight code that takes this long.
     fn bytes(&self, cycles: f32) -> f32 {
-        cycles * if self.core == Core::Armv6m { 1.7 } else { 3.3 }
+        match self.core {
+            Core::Armv6m if self.plan.tile.method.slides() => 2.4 * cycles,
+            Core::Armv6m => 1.8 * cycles,
+            Core::Armv7m | Core::Dsp => 3.3 * cycles,
+        }
     }
 
     /// Rounding and storing one unit.

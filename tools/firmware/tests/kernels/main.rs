@@ -67,6 +67,10 @@ fn oversized() -> Vec<(Layer, Goal)> {
         conv((4, 4, 64), 3, 16, 1),
         conv((20, 20, 1), 19, 2, 1),
         conv((2, 3, 8), 9, 8, 1),
+        Convolution {
+            window: Window { rows: Axis::valid(2, 1), columns: Axis::valid(84, 1) },
+            ..conv((2, 84, 130), 1, 130, 130)
+        },
     ];
     let rng = &mut Rng::with_seed(1);
     let both = shapes
