@@ -253,12 +253,14 @@ impl Cells {
                 #[inline(always)]
                 |cell| {
                     let values = *input.add(cell).cast::<[f32; N]>();
-                    let targets = &mut *by_input.add(cell).cast::<[f32; N]>();
+                    let mut targets = *by_input.add(cell).cast::<[f32; N]>();
                     each_channel!(index < N => {
-                        let wins = values[index] == largest[index];
-                        targets[index] += if wins { gradient[index] } else { 0.0 };
-                        gradient[index] = if wins { 0.0 } else { gradient[index] };
+                        let wins = u32::from(values[index] == largest[index]).wrapping_neg();
+                        let bits = gradient[index].to_bits();
+                        targets[index] += f32::from_bits(bits & wins);
+                        gradient[index] = f32::from_bits(bits & !wins);
                     });
+                    *by_input.add(cell).cast() = targets;
                 },
             );
         }

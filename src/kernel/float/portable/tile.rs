@@ -1,5 +1,7 @@
 //! A tile in plain Rust, which a host vectorises across the lanes.
 
+use core::hint::black_box;
+
 use crate::kernel::float::product::{Operands, Product};
 use crate::kernel::float::tile::Tile;
 use crate::kernel::float::vectorised;
@@ -57,6 +59,10 @@ unsafe fn compute<
                     left.advance(inner.steps[0]);
                     right.advance(inner.steps[1]);
                 }
+            }
+            if C < A {
+                // Seeing the lanes folded, LLVM would vectorise the loops above across the sums.
+                sums = black_box(sums);
             }
             unroll!(row < ROWS => {
                 let first = corner.after::<A, B, C>(&rows, row).c;
