@@ -130,11 +130,14 @@
     .endif
     .if {maps_per_word} == 4
         .set .Lcopies_words, {aligned} && ({run} % 4 == 0 || {rows} * {runs} == 1)
-        .set .Lfolds_late, .Lcopies_words && {rows} * {runs} * {run} <= 256
+        .set .Lfolds_late, .Lcopies_words && {rows} * {runs} * {run} <= 1000
+        movs r6, #0
         movs r7, #0
         walk_window {gather_unroll}, bias_quad, bias_bytes
         .if .Lfolds_late
+            fold r6
             fold r7
+            adds r7, r6
         .endif
         lsls r7, r7, #7
         negs r7, r7
@@ -144,14 +147,15 @@
     .endif
 .endm
 
-@ Adds the halves of a register, whose sum fits in one.
+@ Adds the halves of a register.
 .macro fold register
-    lsls r3, \register, #16
+    lsrs r3, \register, #16
+    uxth \register, \register
     adds \register, r3
-    lsrs \register, \register, #16
 .endm
 
-@ Copies activations with 128 added, and totals them in r7.
+@ Copies activations with 128 added, and totals them in r7. Words are totalled in the halves of
+@ r6 and r7, as long as those cannot overflow.
 .macro bias_bytes count
     .if .Lx < 0 || .Lx + \count > 32 || .Lw + \count > 32
         settle
@@ -176,8 +180,10 @@
         lsrs r3, r2, #8
         ands r2, r5
         ands r3, r5
-        adds r2, r3
-        .if !.Lfolds_late
+        .if .Lfolds_late
+            adds r6, r3
+        .else
+            adds r2, r3
             fold r2
         .endif
         adds r7, r2

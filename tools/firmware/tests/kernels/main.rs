@@ -58,6 +58,7 @@ fn oversized() -> Vec<(Layer, Goal)> {
     };
     let shapes = [
         Convolution::dense(30_001, 7),
+        Convolution::dense(999, 22),
         Convolution::dense(1, 5000),
         conv((3, 3, 2051), 1, 9, 1),
         conv((2, 2, 4), 1, 4100, 1),
