@@ -24,11 +24,11 @@ macro_rules! assemble {
 macro_rules! assemble_for_target {
     ($($operands:tt)*) => {
         #[cfg(dsp)]
-        assemble!("loops", "slide", "thumb2", "dsp", "winograd"; $($operands)*);
+        assemble!("loops", "patch", "slide", "thumb2", "dsp", "winograd"; $($operands)*);
         #[cfg(all(armv7m, not(dsp)))]
-        assemble!("loops", "slide", "thumb2", "armv7m"; $($operands)*);
+        assemble!("loops", "patch", "slide", "thumb2", "armv7m"; $($operands)*);
         #[cfg(not(armv7m))]
-        assemble!("loops", "slide", "armv6m"; $($operands)*);
+        assemble!("loops", "patch", "slide", "thumb1", "armv6m"; $($operands)*);
     };
 }
 

@@ -13,7 +13,7 @@ use super::{Goal, Layer};
 const WIDENABLE_WEIGHTS: usize = 20 << 10;
 /// The flash that a small firmware takes anyway.
 const FIRMWARE_BYTES: usize = 16 << 10;
-/// On an M3 or M4, a longer inner loop would not stay in the flash cache beside the rest of its tile.
+/// On an M3 or M4, a longer loop would not stay in the flash cache beside the rest of its tile.
 const CACHED_LOOP_BYTES: f32 = 830.0;
 /// The longest loop that is safely within reach of a short branch.
 const LOOP_BYTES: f32 = 1950.0;
