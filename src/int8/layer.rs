@@ -52,6 +52,28 @@ impl Spec {
 }
 
 /// A layer with its parameters in their plain layout.
+///
+/// ```
+/// use thumbnet::int8::prelude::*;
+/// use thumbnet::int8::{Layer, Multiplier};
+///
+/// let layer = Layer {
+///     spec: Spec {
+///         geometry: Dense::<4, 2>::VALUE,
+///         input_zero_point: 0,
+///         output_zero_point: -10,
+///         min: -128,
+///         max: 127,
+///         pool: false,
+///     },
+///     weights: &[1, 1, 1, 1, 2, 0, 0, -2],
+///     bias: &[0, 100],
+///     multipliers: &[Multiplier::from_real(0.5); 2],
+/// };
+/// let mut arena = [u32::from_ne_bytes([10, 20, 30, 40]), 0];
+/// layer.run(&mut arena, Placement { input: 0, output: 4, scratch: 8 }).unwrap();
+/// assert_eq!(arena[1].to_ne_bytes()[..2], [40, 10]);
+/// ```
 #[derive(Clone, Copy, Debug)]
 pub struct Layer<'a> {
     /// Sizes, zero points and limits.

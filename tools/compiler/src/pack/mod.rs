@@ -146,7 +146,12 @@ impl Packed {
     /// arena, and `constants` a constant `&'static [u32]` expression for [`Self::constants`].
     pub fn source(&self, at: Placement, arena_words: &str, constants: &str) -> Source {
         let Some(plan) = &self.plan else {
-            let spec = format!("{:?}", self.spec).replace("sharing: ", "sharing: Sharing::");
+            let Spec { geometry, input_zero_point, output_zero_point, min, max, pool } = self.spec;
+            let spec = format!(
+                "Spec {{ geometry: <{}>::VALUE, input_zero_point: {input_zero_point}, \
+                 output_zero_point: {output_zero_point}, min: {min}, max: {max}, pool: {pool} }}",
+                source::layer_type(&geometry),
+            );
             return Source {
                 ty: format!("int8::Portable<{arena_words}>"),
                 value: format!("int8::Portable::new({spec}, {at:?}, {constants})"),
