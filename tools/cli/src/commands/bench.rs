@@ -52,6 +52,7 @@ pub fn run(args: Args) -> anyhow::Result<()> {
     let goal = if args.small { Goal::Size } else { Goal::Speed };
     let work = if args.train_step { Work::TrainingStep } else { Work::Inference(goal) };
 
+    thumbnet_firmware::require_qemu()?;
     eprintln!("building firmware for {} and running it in QEMU", args.cpu);
     let runner = Runner { cpu: args.cpu, opt_level: args.opt_level };
     let measured = (runner.measure(&model, work, input, args.elf.is_some()))
@@ -154,4 +155,36 @@ fn print_totals(args: &Args, measured: &Measurement, macs: u64) {
     );
     let priced_as = if args.cpu == Cpu::M33 { Cpu::M4 } else { args.cpu };
     println!("Cycles are modelled from Arm's timings for the {priced_as}, not measured on a chip.");
+}
+
+#[cfg(test)]
+mod tests {
+    use std::process::Command;
+    use std::{env, fs};
+
+    use clap::{Args as _, FromArgMatches};
+
+    use super::*;
+
+    #[test]
+    #[ignore = "needs QEMU, the thumb targets and THUMBNET_DATA"]
+    fn the_outputs_are_right_and_the_elf_marks_each_case_once() {
+        let data = PathBuf::from(env::var_os("THUMBNET_DATA").expect("set THUMBNET_DATA"));
+        let golden = |extension| data.join("models/zip_mlp_int8").with_extension(extension);
+        let folder = tempfile::tempdir().unwrap();
+        let (output, elf) = (folder.path().join("out"), folder.path().join("elf"));
+        let [model, input] = ["tflite", "in.bin"].map(golden);
+        let paths = [("--input", &input), ("--output", &output), ("--elf", &elf)];
+        let mut line = vec!["bench", model.to_str().unwrap(), "--cpu", "m0plus", "--json"];
+        line.extend(paths.iter().flat_map(|(flag, path)| [*flag, path.to_str().unwrap()]));
+        let matches = Args::augment_args(clap::Command::new("bench")).get_matches_from(line);
+        run(Args::from_arg_matches(&matches).unwrap()).unwrap();
+
+        assert_eq!(fs::read(output).unwrap(), fs::read(golden("out.bin")).unwrap());
+        let mut plugin = Command::new(data.join("tools/cycles"));
+        let report = plugin.arg(elf).args(["--cpu", "m0plus"]).output().unwrap();
+        assert!(report.status.success());
+        let regions = String::from_utf8(report.stdout).unwrap().lines().count();
+        assert_eq!(regions, fs::read(input).unwrap().len() / 256);
+    }
 }

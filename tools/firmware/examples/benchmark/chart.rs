@@ -66,7 +66,7 @@ pub fn draw(rows: &[Row], path: &Path) -> anyhow::Result<()> {
         .legend(|(x, y)| PathElement::new([(x + 7, y - 6), (x + 7, y + 6)], BLACK.stroke_width(2)));
     chart.draw_series(bars.iter().map(|(row, top)| {
         let at = (row.speedup().max(row.target.speedup) + 0.06, top - 0.45);
-        Text::new(format!("{:.1}", row.speedup()), at, text(HPos::Left))
+        Text::new(format!("{:.1}", (row.speedup() * 10.0).floor() / 10.0), at, text(HPos::Left))
     }))?;
     chart
         .configure_series_labels()
