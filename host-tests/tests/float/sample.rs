@@ -108,7 +108,7 @@ fn draw_layer(rng: &mut Rng, channels: usize) -> Naive {
         _ => {
             let groups = rng
                 .choice([1, 1, 1, 2, 3, channels])
-                .filter(|groups| channels % groups == 0)
+                .filter(|groups| channels.is_multiple_of(*groups))
                 .unwrap_or(1);
             let maps = groups * rng.usize(1..=(11 / groups).max(1));
             let (own_weights, own_bias) =
