@@ -1,8 +1,31 @@
-//! Emits a model as a firmware's `build.rs` would.
+//! Emits models as a firmware's `build.rs` would, and makes doctests of the manual's pages.
 
 mod sample_model;
 
-fn main() -> thumbnet_build::Result<()> {
-    println!("cargo::rerun-if-changed=sample_model.rs");
-    sample_model::model(sample_model::HOSTILE).emit("sample")
+use std::path::PathBuf;
+use std::{env, fs};
+
+use thumbnet_build::Model;
+
+fn main() -> Result<(), Box<dyn std::error::Error>> {
+    for watched in ["sample_model.rs", "../docs"] {
+        println!("cargo::rerun-if-changed={watched}");
+    }
+    sample_model::model(sample_model::HOSTILE).emit("sample")?;
+
+    let digits = Model::open("../models/cnn-int8.safetensors")?;
+    for name_in_manual in ["digits", "kws", "model"] {
+        digits.emit(name_in_manual)?;
+    }
+    let mut pages = vec![fs::canonicalize("../README.md")?];
+    for entry in fs::read_dir("../docs")? {
+        pages.push(fs::canonicalize(entry?.path())?);
+    }
+    let pages = pages.iter().filter(|path| path.extension().is_some_and(|end| end == "md"));
+    let module = |page: &PathBuf| {
+        let name = page.file_stem().unwrap_or_default().to_string_lossy().replace('-', "_");
+        format!("#[doc = include_str!({page:?})]\nmod {name} {{}}\n")
+    };
+    let out = PathBuf::from(env::var("OUT_DIR")?);
+    Ok(fs::write(out.join("manual.rs"), pages.map(module).collect::<String>())?)
 }

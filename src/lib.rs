@@ -1,4 +1,14 @@
-//! Neural-network inference and training for microcontrollers.
+//! Neural-network inference and training for microcontrollers, with no allocator.
+//!
+//! | To | Start at |
+//! |---|---|
+//! | Run a model from Keras, PyTorch or `thumbnet train` | [`include_model!`], with `thumbnet-build` in `build.rs` |
+//! | Declare and train an f32 network | [`network!`] and the [`prelude`] |
+//! | Teach a frozen int8 model on the device | [`learn`] |
+//! | Fit a line, a curve or clusters | [`classic`] |
+//!
+//! The feature `defmt` implements `defmt::Format`, and `micromath` replaces libm in the few calls
+//! where it is faster.
 
 #![no_std]
 

@@ -3,6 +3,9 @@
 //! Each output of a layer is written out as a list of the inputs and parameters behind it, straight
 //! from the definition.
 
+#[cfg(doctest)]
+include!(concat!(env!("OUT_DIR"), "/manual.rs"));
+
 /// Height, width and channels.
 pub type Size = [usize; 3];
 
