@@ -2,7 +2,9 @@
 
 use super::fixed::{multiply, shift_right};
 use crate::int8::Multiplier;
-use crate::kernel::vector::{BASELINE, Combine, Estimate, Run, add_high_product, saturate};
+use crate::kernel::vector::{
+    BASELINE, Combine, Estimate, Run, ShortProduct, add_high_product, saturate,
+};
 
 /// A [`Multiplier`] and an output's zero point.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -51,6 +53,8 @@ pub struct Product {
     ties: i32,
     shift: u8,
     zero_point: i32,
+    /// A faster way, where the core has long products.
+    short: Option<ShortProduct>,
 }
 
 impl Product {
@@ -65,7 +69,8 @@ impl Product {
         let (halves, ties) =
             (unit / 2 + ((1 << right) / 2) * unit, if right > 0 { unit } else { 0 });
         let shift = (Self::SPARE_BITS - left + right) as u8;
-        Self { zero_points, mantissa, halves, ties, shift, zero_point }
+        let short = ShortProduct::new(zero_points, mantissa, right, zero_point);
+        Self { zero_points, mantissa, halves, ties, shift, zero_point, short }
     }
 
     /// `product * mantissa / 2^17`, rounded down, from 32-bit products alone.
@@ -90,6 +95,14 @@ impl Combine for Product {
             add_high_product(halves, product << (Self::SPARE_BITS + 1), self.mantissa)
         };
         saturate(scaled.wrapping_shr(self.shift as u32) + self.zero_point)
+    }
+
+    #[inline(always)]
+    fn fill<const STEP: usize>(&self, run: Run<i8, STEP>) {
+        match &self.short {
+            Some(short) if !BASELINE => run.multiply(short),
+            _ => run.each(self),
+        }
     }
 }
 
@@ -230,6 +243,11 @@ mod tests {
                     |value| (multiplier.apply(value) + zero_point).clamp(-128, 127) as i8;
                 assert_eq!(rescale.apply(value), expected(value), "{value} * {multiplier:?}");
                 assert_eq!(product.apply(a, b), expected(value), "{value} * {multiplier:?}");
+                let short = product.short.map(|short| short.of(a, b));
+                assert!(
+                    short.is_none_or(|short| short == expected(value)),
+                    "{value} in {product:?}"
+                );
                 let square = Product::new([-128; 2], rescale).apply(a, a);
                 assert_eq!(square, expected((a as i32 + 128).pow(2)), "{a} * {multiplier:?}");
                 let whole = add_high_product(0, value << 15, product.mantissa);

@@ -10,9 +10,10 @@
 //!
 //! ```
 //! use thumbnet::op::MaxPool;
-//! use thumbnet::window::{Axis, Window};
+//! use thumbnet::window::{Axis, Shape, Window};
 //!
-//! const POOL: MaxPool<1, 4, 1> = MaxPool(Window { rows: Axis::POINT, columns: Axis::valid(2, 2) });
+//! const PAIRS: Window = Window { rows: Axis::POINT, columns: Axis::valid(2, 2) };
+//! const POOL: MaxPool = MaxPool::new(Shape::new(1, 4, 1), PAIRS);
 //! let mut arena = [0, u32::from_ne_bytes([3, 1, 4, 5])];
 //! POOL.run(&mut arena, 4, 0);
 //! assert_eq!(arena[0].to_ne_bytes()[..2], [3, 5]);
@@ -26,13 +27,14 @@ mod pool;
 mod port;
 mod real;
 mod reduce;
+mod scale;
 mod softmax;
 mod walk;
 
 pub use arithmetic::{Arithmetic, Product, Rescale, Sum, Term};
 pub use binary::Binary;
 pub use copy::{Lookup, Move};
-pub use pool::{AveragePool, MaxPool, average_pool, max_pool, pool_output_lead};
+pub use pool::{AveragePool, MaxPool, max_pool, pool_output_lead};
 pub use port::{Dequantize, Port, Quantize, Scaling, Value, encode};
 pub use real::{Function, Map, RealConv, RealDense, RealPool, RealSoftmax};
 pub use reduce::{Fold, Mean, RealReduce, Reduction};

@@ -9,53 +9,51 @@ use crate::kernel::vector::{
 };
 use crate::window::{Axis, Shape, Window};
 
-/// The largest cell of each window over a `HEIGHT x WIDTH x CHANNELS` tensor.
+/// The largest cell of each window.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]
-pub struct MaxPool<const HEIGHT: usize, const WIDTH: usize, const CHANNELS: usize>(pub Window);
+pub struct MaxPool(Slide);
 
-impl<const H: usize, const W: usize, const C: usize> MaxPool<H, W, C> {
+impl MaxPool {
+    /// Slides `window` over a tensor of shape `input`.
+    #[inline(always)]
+    pub const fn new(input: Shape, window: Window) -> Self {
+        Self(Slide::new(input, window))
+    }
+
     /// The output may overlap the input if it starts [`pool_output_lead`] bytes below it.
     #[inline(always)]
     pub fn run(&self, arena: &mut [u32], input: usize, output: usize) {
-        max_pool(&const { Shape::new(H, W, C) }, &self.0, arena, input, output);
+        self.0.run::<Largest>(true, arena, input, output);
     }
 }
 
-/// The mean of each window over a `HEIGHT x WIDTH x CHANNELS` tensor, to nearest with ties away
-/// from zero.
+/// The mean of each window, to nearest with ties away from zero.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]
-pub struct AveragePool<const HEIGHT: usize, const WIDTH: usize, const CHANNELS: usize>(pub Window);
+pub struct AveragePool(Slide);
 
-impl<const H: usize, const W: usize, const C: usize> AveragePool<H, W, C> {
+impl AveragePool {
+    /// Slides `window` over a tensor of shape `input`.
+    pub const fn new(input: Shape, window: Window) -> Self {
+        Self(Slide::new(input, window))
+    }
+
     /// The output may overlap the input if it starts [`pool_output_lead`] bytes below it.
     #[inline(always)]
     pub fn run(&self, arena: &mut [u32], input: usize, output: usize) {
-        average_pool(&const { Shape::new(H, W, C) }, &self.0, arena, input, output);
+        if self.0.cells() <= NARROW_CELLS {
+            self.0.run::<Average>(true, arena, input, output);
+        } else {
+            self.0.run::<WideAverage>(false, arena, input, output);
+        }
     }
 }
 
-/// [`MaxPool`] for a shape that is known only at run time.
+/// Makes a [`MaxPool`] and runs it.
 #[inline(always)]
 pub fn max_pool(shape: &Shape, window: &Window, arena: &mut [u32], input: usize, output: usize) {
-    pool::<Largest>(shape, window, true, arena, input, output);
-}
-
-/// [`AveragePool`] for a shape that is known only at run time.
-#[inline(always)]
-pub fn average_pool(
-    shape: &Shape,
-    window: &Window,
-    arena: &mut [u32],
-    input: usize,
-    output: usize,
-) {
-    if window.rows.size * window.columns.size <= NARROW_CELLS {
-        pool::<Average>(shape, window, true, arena, input, output);
-    } else {
-        pool::<WideAverage>(shape, window, false, arena, input, output);
-    }
+    MaxPool::new(*shape, *window).run(arena, input, output);
 }
 
 /// How far below its input the output of a pool must start, if the two overlap.
@@ -132,63 +130,88 @@ impl Total for WideAverage {
     }
 }
 
-#[inline(always)]
-fn pool<R: Pooling>(
-    shape: &Shape,
-    window: &Window,
-    words: bool,
-    arena: &mut [u32],
-    input: usize,
-    output: usize,
-) -> Option<()> {
-    let memory = Memory::new(arena);
-    let (input, output) = (memory.tail(input)?, memory.tail(output)?);
-    with_lanes::<R>(shape.channels, words, Slide { shape, window, input, output })
+/// A window's travel over a tensor.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
+struct Slide {
+    down: Sweep,
+    across: Sweep,
+    /// A line of whole windows.
+    patch: Patch,
+    /// Where each line starts, if there is no padding.
+    lines: Steps,
 }
 
-/// Cuts the output into runs of pixels whose windows lose the same cells to padding.
-struct Slide<'a> {
-    shape: &'a Shape,
-    window: &'a Window,
+impl Slide {
+    #[inline(always)]
+    const fn new(Shape { height, width, channels }: Shape, window: Window) -> Self {
+        let (down, across) = (Sweep::new(window.rows, height), Sweep::new(window.columns, width));
+        let ((rows, mut lines), (columns, pixels)) =
+            (down.steps(width * channels), across.steps(channels));
+        let mut patch = Patch { channels, columns, rows, pixels };
+        if down.is_unpadded() && across.is_unpadded() {
+            patch = patch.arranged();
+            if pixels.count == 1 {
+                (patch.pixels, lines) = (lines, Steps::ONCE);
+            }
+        }
+        Self { down, across, patch, lines }
+    }
+
+    #[inline(always)]
+    fn cells(&self) -> usize {
+        self.patch.rows.count * self.patch.columns.count
+    }
+
+    #[inline(always)]
+    fn run<R: Pooling>(
+        &self,
+        words: bool,
+        arena: &mut [u32],
+        input: usize,
+        output: usize,
+    ) -> Option<()> {
+        let memory = Memory::new(arena);
+        let (input, output) = (memory.tail(input)?, memory.tail(output)?);
+        with_lanes::<R>(self.patch.channels, words, SlideOver { slide: self, input, output })
+    }
+}
+
+struct SlideOver<'a> {
+    slide: &'a Slide,
     input: &'a [Cell<i8>],
     output: &'a [Cell<i8>],
 }
 
-impl<R: Pooling> LanesUser<R> for Slide<'_> {
+impl<R: Pooling> LanesUser<R> for SlideOver<'_> {
     #[inline(always)]
     fn run<L: Lanes<R>>(self) -> Option<()> {
-        let Self { shape: &Shape { height, width, channels }, window, input, mut output } = self;
-        let (down, across) = (Sweep::new(window.rows, height), Sweep::new(window.columns, width));
-        let unpadded = down.is_unpadded() && across.is_unpadded();
-        // Few divisions are needed, because most runs have as many cells as the one before.
-        let mut cells = down.axis.size * across.axis.size;
+        let Self { slide, input, mut output } = self;
+        let Slide { down, across, patch: whole, lines } = slide;
+        let mut cells = slide.cells();
         let mut reducer = R::new(NonZero::new(cells)?);
+        if down.is_unpadded() && across.is_unpadded() {
+            return reduce::<R, L>(reducer, (whole, whole), *lines, (input, 0), output);
+        }
+        // Each run of pixels has windows that lose the same cells to padding.
         let mut y = 0;
         while y < down.outputs {
-            let (top, rows) = down.cells(y, unpadded);
+            let (top, rows) = down.cells(y);
             let mut x = 0;
             while x < across.outputs {
-                let (left, columns) = across.cells(x, unpadded);
+                let (left, columns) = across.cells(x);
                 let pixels = if columns == across.axis.size { across.whole_end - x } else { 1 };
+                // Few divisions are needed, because most runs have as many cells as the last.
                 if cells != rows * columns {
                     cells = rows * columns;
                     reducer = R::new(NonZero::new(cells)?);
                 }
-                let mut patch = Patch {
-                    channels,
-                    columns: Steps { count: columns, stride: across.axis.dilation * channels },
-                    rows: Steps { count: rows, stride: down.axis.dilation * width * channels },
-                    pixels: Steps { count: pixels, stride: across.axis.stride * channels },
-                };
-                // One long row is quicker than many short ones.
-                if unpadded && columns == 1 {
-                    (patch.columns, patch.rows) = (patch.rows, patch.columns);
-                } else if unpadded && columns * patch.columns.stride == patch.rows.stride {
-                    (patch.columns.count, patch.rows.count) = (cells, 1);
-                }
-                let first = (top * width + left) * channels;
-                reduce::<R, L>(reducer, &patch, unpadded, (input, first), output)?;
-                output = output.get(pixels * channels..)?;
+                let mut patch = *whole;
+                (patch.rows.count, patch.columns.count, patch.pixels.count) =
+                    (rows, columns, pixels);
+                let first = (top * across.inputs + left) * whole.channels;
+                reduce::<R, L>(reducer, (&patch, whole), Steps::ONCE, (input, first), output)?;
+                output = output.get(pixels * whole.channels..)?;
                 x += pixels;
             }
             // Keeps the optimiser from copying this loop's body for every row.
@@ -199,6 +222,8 @@ impl<R: Pooling> LanesUser<R> for Slide<'_> {
 }
 
 /// A window's travel along one direction.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 struct Sweep {
     axis: Axis,
     inputs: usize,
@@ -209,20 +234,30 @@ struct Sweep {
 
 impl Sweep {
     #[inline(always)]
-    fn new(axis: Axis, inputs: usize) -> Self {
+    const fn new(axis: Axis, inputs: usize) -> Self {
         let whole_end = Axis { after: 0, ..axis }.outputs(inputs);
         Self { axis, inputs, outputs: axis.outputs(inputs), whole_end }
     }
 
     #[inline(always)]
-    fn is_unpadded(&self) -> bool {
+    const fn is_unpadded(&self) -> bool {
         self.axis.before == 0 && self.whole_end == self.outputs
+    }
+
+    /// The cells of a window, and the windows, if inputs are `bytes` apart.
+    #[inline(always)]
+    const fn steps(&self, bytes: usize) -> (Steps, Steps) {
+        let Axis { size, stride, dilation, .. } = self.axis;
+        (
+            Steps { count: size, stride: dilation * bytes },
+            Steps { count: self.outputs, stride: stride * bytes },
+        )
     }
 
     /// The first input under an output's window, and how many there are.
     #[inline(always)]
-    fn cells(&self, output: usize, unpadded: bool) -> (usize, usize) {
-        let taps = if unpadded { 0..self.axis.size } else { self.axis.taps(output, self.inputs) };
+    fn cells(&self, output: usize) -> (usize, usize) {
+        let taps = self.axis.taps(output, self.inputs);
         (self.axis.input(output, taps.start), taps.end.wrapping_sub(taps.start))
     }
 }

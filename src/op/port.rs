@@ -4,9 +4,12 @@ use core::marker::PhantomData;
 
 use bytemuck::Pod;
 
+use super::scale::Scale;
 use crate::kernel::vector::{Memory, view, view_mut};
 
 /// A type that a tensor holds: `i8`, `u8` or `f32`.
+///
+/// A scale is positive and normal, and a zero point is a value of the type.
 pub trait Value: Pod {
     /// The nearest stored value to `real`, and whether it saturated. Ties go away from zero.
     fn from_real(real: f32, scale: f32, zero_point: i32) -> (Self, bool);
@@ -20,17 +23,16 @@ macro_rules! quantized {
         impl Value for $type {
             #[inline(always)]
             fn from_real(real: f32, scale: f32, zero_point: i32) -> (Self, bool) {
-                let steps = real / scale;
-                // Adding a half itself would round up the float just below a half.
-                let rounded = (steps + 0.499_999_97f32.copysign(steps)) as i32;
-                let wanted = rounded.saturating_add(zero_point);
+                let wanted = Scale::new(scale).steps(real).saturating_add(zero_point);
                 let stored = wanted.max(Self::MIN as i32).min(Self::MAX as i32);
-                (stored as Self, stored != wanted || steps.is_nan())
+                // Without an FPU, `is_nan` would be a call.
+                let is_nan = real.to_bits() << 1 > f32::INFINITY.to_bits() << 1;
+                (stored as Self, stored != wanted || is_nan)
             }
 
             #[inline(always)]
             fn to_real(self, scale: f32, zero_point: i32) -> f32 {
-                scale * (self as i32).wrapping_sub(zero_point) as f32
+                Scale::new(scale).real((self as i32).wrapping_sub(zero_point))
             }
         }
     )+};

@@ -91,13 +91,14 @@ impl<'a, const RANK: usize> LanesUser<Scaled<'a>> for MeanOf<'a, RANK> {
             channels: over.channels,
             columns: Steps { count: over.columns.count, stride: over.columns.strides[0] },
             rows: Steps { count: over.rows.count, stride: over.rows.strides[0] },
-            pixels: Steps { count: 1, stride: 0 },
-        };
+            pixels: Steps::ONCE,
+        }
+        .arranged();
         walk(
             &over.outer,
             #[inline(always)]
             |[first]| {
-                reduce::<_, L>(total, &patch, false, (input, first), output)?;
+                reduce::<_, L>(total, (&patch, &patch), Steps::ONCE, (input, first), output)?;
                 output = output.get(over.channels..)?;
                 Some(())
             },

@@ -5,7 +5,7 @@ use core::hint::black_box;
 
 use super::fixed::{ln, multiply, one_over_one_plus, shift_right};
 use crate::int8::Multiplier;
-use crate::kernel::vector::{Memory, saturate};
+use crate::kernel::vector::{Memory, keep_rolled, saturate};
 
 /// Probabilities in steps of 1/256, with a zero point of -128.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -39,8 +39,7 @@ impl Softmax<'_> {
 
     #[inline(always)]
     fn exponential(&self, largest: i32, score: i8) -> i32 {
-        // Keeps the loops around it from being unrolled, which costs much flash for little gain.
-        black_box(());
+        keep_rolled();
         match self.exponentials.get((largest - score as i32) as usize) {
             Some(&exponential) => exponential,
             None => 0,
@@ -58,9 +57,12 @@ impl Softmax<'_> {
     ) -> Option<()> {
         let memory = Memory::new(arena);
         let (mut input, mut output) = (memory.tail::<i8>(input)?, memory.tail(output)?);
+        // With a known count, the optimiser would write out the loops in full.
+        let classes = black_box(self.classes);
         for _ in 0..self.rows {
-            let (scores, mut largest, mut sum) = (input.get(..self.classes)?, i32::MIN, 0u32);
+            let (scores, mut largest, mut sum) = (input.get(..classes)?, i32::MIN, 0u32);
             for score in scores {
+                keep_rolled();
                 if score.get() as i32 > largest {
                     largest = score.get() as i32;
                 }
@@ -69,8 +71,8 @@ impl Softmax<'_> {
                 let exponential = self.exponential(largest, score.get()) as u32;
                 sum = sum.saturating_add(exponential.wrapping_add(1 << 11) >> 12);
             }
-            finish(scores, output.get(..self.classes)?, largest, sum);
-            (input, output) = (input.get(self.classes..)?, output.get(self.classes..)?);
+            finish(scores, output.get(..classes)?, largest, sum);
+            (input, output) = (input.get(classes..)?, output.get(classes..)?);
         }
         Some(())
     }

@@ -7,7 +7,7 @@ use core::marker::PhantomData;
 
 use bytemuck::Pod;
 
-use super::{Estimate, Source, opaque};
+use super::{Estimate, ShortProduct, Source, opaque};
 
 /// A function of two values, for [`Binary`](crate::op::Binary).
 pub trait Combine: Copy {
@@ -20,8 +20,7 @@ pub trait Combine: Copy {
     #[doc(hidden)]
     #[inline(always)]
     fn fill<const STEP: usize>(&self, run: Run<Self::Value, STEP>) {
-        // SAFETY: `Run::new` checked the bounds.
-        unsafe { each::<Self, STEP>(run.a, run.b, run.to, run.end, self) }
+        run.each(self);
     }
 }
 
@@ -47,9 +46,23 @@ impl<'a, T, const STEP: usize> Run<'a, T, STEP> {
         let (a, b) = (a.span(first[0], len)?, b.span(first[1], if STEP == 0 { 1 } else { len })?);
         Some(Self { a, b, to, end: to.wrapping_add(len), borrow: PhantomData })
     }
+
+    /// Fills the outputs one by one.
+    #[inline(always)]
+    pub fn each<F: Combine<Value = T>>(self, function: &F) {
+        // SAFETY: `new` checked the bounds.
+        unsafe { each::<F, STEP>(self.a, self.b, self.to, self.end, function) }
+    }
 }
 
 impl<const STEP: usize> Run<'_, i8, STEP> {
+    /// Fills the outputs with products.
+    #[inline(always)]
+    pub fn multiply(self, product: &ShortProduct) {
+        // SAFETY: `new` checked the bounds.
+        unsafe { product.fill::<STEP>(self.a, self.b, self.to, self.end) }
+    }
+
     /// Fills the outputs from `estimate`, or from `exact` where that is in doubt.
     #[inline(always)]
     pub fn estimate<F: Combine<Value = i8>>(self, estimate: &Estimate, exact: &F) {

@@ -102,7 +102,7 @@ impl Estimate {
             unsafe {
                 let Some(value) = estimate.of(*a, *b) else { break };
                 *to = value;
-                (a, b, to) = (opaque(a.add(1)), b.add(STEP), to.add(1));
+                (a, b, to) = (opaque(a.add(1)), opaque(b.add(STEP)), opaque(to.add(1)).cast_mut());
             }
         }
         to

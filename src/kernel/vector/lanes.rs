@@ -61,6 +61,8 @@ pub fn with_lanes<R: Reducer>(channels: usize, words: bool, user: impl LanesUser
         user.run::<R::Word>()
     } else if suits(4) {
         user.run::<Pair<Pair<R::Byte>>>()
+    } else if channels.is_multiple_of(3) {
+        user.run::<Pair<Pair<R::Byte>, R::Byte>>()
     } else if channels >= 2 {
         user.run::<Pair<R::Byte>>()
     } else {
@@ -68,18 +70,18 @@ pub fn with_lanes<R: Reducer>(channels: usize, words: bool, user: impl LanesUser
     }
 }
 
-/// Two blocks side by side.
+/// Two blocks side by side, the second no more aligned than the first.
 #[derive(Clone, Copy)]
-struct Pair<L>(L, L);
+struct Pair<L, M = L>(L, M);
 
-impl<R: Copy, L: Lanes<R>> Lanes<R> for Pair<L> {
-    const WIDTH: usize = 2 * L::WIDTH;
+impl<R: Copy, L: Lanes<R>, M: Lanes<R>> Lanes<R> for Pair<L, M> {
+    const WIDTH: usize = L::WIDTH + M::WIDTH;
     const ALIGN: usize = L::ALIGN;
 
     #[inline(always)]
     unsafe fn first(cell: *const i8) -> Self {
         // SAFETY: each half lies within the whole.
-        unsafe { Self(L::first(cell), L::first(cell.add(L::WIDTH))) }
+        unsafe { Self(L::first(cell), M::first(cell.add(L::WIDTH))) }
     }
 
     #[inline(always)]

@@ -9,6 +9,7 @@ mod estimate;
 mod lanes;
 mod memory;
 mod patch;
+mod product;
 mod scalar;
 #[cfg_attr(dsp, path = "word/dsp.rs")]
 #[cfg_attr(not(dsp), path = "word/portable.rs")]
@@ -23,7 +24,8 @@ pub(crate) use lanes::{Lanes, LanesUser, Largest, NARROW_CELLS, Reducer, Total, 
 pub use memory::Aligned;
 pub(crate) use memory::{Memory, Source, view, view_mut};
 pub(crate) use patch::{Patch, Steps, reduce};
-pub(crate) use scalar::{add_high_product, saturate};
+pub(crate) use product::ShortProduct;
+pub(crate) use scalar::{add_high_product, keep_rolled, saturate};
 
 /// Whether this is ARMv6-M, with its eight working registers and 32-bit products.
 pub(crate) const BASELINE: bool = cfg!(all(armv6m, not(armv7m)));

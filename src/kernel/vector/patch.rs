@@ -7,7 +7,8 @@ use core::cell::Cell;
 use super::{Lanes, Source, opaque};
 
 /// Evenly spaced places in the input.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub struct Steps {
     pub count: usize,
     /// In bytes.
@@ -15,7 +16,8 @@ pub struct Steps {
 }
 
 /// A run of equal rectangles, each of which gives one output pixel.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub struct Patch {
     pub channels: usize,
     pub columns: Steps,
@@ -23,7 +25,35 @@ pub struct Patch {
     pub pixels: Steps,
 }
 
+impl Patch {
+    /// The same cells, in rows that [`reduce`] is quick with.
+    #[inline(always)]
+    pub const fn arranged(self) -> Self {
+        let Self { mut columns, mut rows, .. } = self;
+        if columns.count == 1 {
+            (columns, rows) = (rows, columns);
+        } else if columns.count * columns.stride == rows.stride {
+            (columns.count, rows.count) = (columns.count * rows.count, 1);
+        }
+        let unrolled = match columns.count {
+            count if rows.count > 1 => count,
+            count if count % 4 == 0 => 4,
+            count if count % 5 == 0 => 5,
+            count if count % 3 == 0 => 3,
+            count => count,
+        };
+        if unrolled < columns.count {
+            rows = Steps { count: columns.count / unrolled, stride: unrolled * columns.stride };
+            columns.count = unrolled;
+        }
+        Self { columns, rows, ..self }
+    }
+}
+
 impl Steps {
+    /// A single place.
+    pub const ONCE: Self = Self { count: 1, stride: 0 };
+
     /// The bytes from the first to the last.
     #[inline(always)]
     fn reach(self) -> Option<usize> {
@@ -37,46 +67,61 @@ fn times(a: usize, b: usize) -> Option<usize> {
     if (a | b) >> (usize::BITS / 2) == 0 { Some(a * b) } else { a.checked_mul(b) }
 }
 
-/// Rectangles of any size.
+/// Any number of rows or columns.
 const ANY: usize = 0;
 
-/// Reduces the patches that start at `input[first]` into the start of `output`.
+/// Reduces the patches that start at `input[first]` and at `lines` from there, into the start of
+/// `output`.
 ///
-/// With `constant`, which says that the rectangle's size is known at compile time, the small ones
-/// get loops of their own.
+/// `usual` has the size of most of the caller's rectangles, and is known at compile time. If they
+/// are narrow, they get an unrolled loop.
 #[inline(always)]
 pub fn reduce<R: Copy, L: Lanes<R>>(
     reducer: R,
-    patch: &Patch,
-    constant: bool,
+    (patch, usual): (&Patch, &Patch),
+    lines: Steps,
     (input, first): (&[Cell<i8>], usize),
     output: &[Cell<i8>],
 ) -> Option<()> {
     let &Patch { channels, columns, rows, pixels } = patch;
     let reach = columns.reach()?.checked_add(rows.reach()?)?.checked_add(pixels.reach()?)?;
-    let from = Source::shared(input).span(first, reach.checked_add(channels)?)?;
-    let to = Source::shared(output).span(0, times(pixels.count, channels)?)?.cast_mut();
-    let steps = from.addr() | to.addr() | channels | columns.stride | rows.stride | pixels.stride;
-    if channels < L::WIDTH || !steps.is_multiple_of(L::ALIGN) {
+    let reach = reach.checked_add(lines.reach()?)?.checked_add(channels)?;
+    let line = times(pixels.count, channels)?;
+    let mut from = Source::shared(input).span(first, reach)?;
+    let mut to = Source::shared(output).span(0, times(lines.count, line)?)?;
+    let strides = columns.stride | rows.stride | pixels.stride | lines.stride;
+    if channels < L::WIDTH
+        || !(from.addr() | to.addr() | channels | strides).is_multiple_of(L::ALIGN)
+    {
         return None;
     }
-    // SAFETY: the spans cover every cell and output, which are aligned and at least a block wide.
-    unsafe {
-        match (constant, rows.count, columns.count) {
-            (true, 1, 2) => reduce_patches::<R, L, 2>(patch, from, to, reducer),
-            (true, 2, 2) => reduce_patches::<R, L, 4>(patch, from, to, reducer),
-            _ => reduce_patches::<R, L, ANY>(patch, from, to, reducer),
+    let kernel = match (usual.rows.count, usual.columns.count) {
+        (_, width) if width != columns.count => reduce_patches::<R, L, ANY, ANY>,
+        (1, 2) if rows.count == 1 => reduce_patches::<R, L, 1, 2>,
+        (2, 2) if rows.count == 2 => reduce_patches::<R, L, 2, 2>,
+        (_, 3) => reduce_patches::<R, L, ANY, 3>,
+        (_, 4) => reduce_patches::<R, L, ANY, 4>,
+        (_, 5) => reduce_patches::<R, L, ANY, 5>,
+        _ => reduce_patches::<R, L, ANY, ANY>,
+    };
+    let end = to.wrapping_add(lines.count * line);
+    loop {
+        // SAFETY: the spans cover every cell and output, which are aligned and at least a block
+        // wide, and the kernel is for rectangles of this size.
+        unsafe { kernel(patch, from, to.cast_mut(), reducer) };
+        (from, to) = (from.wrapping_add(lines.stride), opaque(to.wrapping_add(line)));
+        if lines.count == 1 || to == end {
+            return Some(());
         }
     }
-    Some(())
 }
 
 /// # Safety
 /// No count of `patch` may be zero. Its cells from `from` must be readable and its outputs from
-/// `to` writable, all aligned for `L` and with at least `L::WIDTH` channels. `CELLS` is 2 for a
-/// rectangle of 1x2, 4 for 2x2, or [`ANY`].
+/// `to` writable, all aligned for `L` and with at least `L::WIDTH` channels. `ROWS` and
+/// `COLUMNS` are the patch's counts, or [`ANY`].
 #[inline(never)]
-unsafe fn reduce_patches<R: Copy, L: Lanes<R>, const CELLS: usize>(
+unsafe fn reduce_patches<R: Copy, L: Lanes<R>, const ROWS: usize, const COLUMNS: usize>(
     patch: &Patch,
     mut from: *const i8,
     mut to: *mut i8,
@@ -93,7 +138,7 @@ unsafe fn reduce_patches<R: Copy, L: Lanes<R>, const CELLS: usize>(
         let end = to.add(pixels.count * channels);
         loop {
             let mut lanes = L::first(from);
-            if CELLS == ANY {
+            if COLUMNS == ANY {
                 let (mut row, rows_end) = (from, from.wrapping_add(height));
                 let mut cell = row.wrapping_add(columns.stride);
                 loop {
@@ -108,9 +153,27 @@ unsafe fn reduce_patches<R: Copy, L: Lanes<R>, const CELLS: usize>(
                     }
                     cell = row;
                 }
+            } else if ROWS == ANY {
+                let (mut row, rows_end) = (from, from.wrapping_add(height));
+                loop {
+                    let mut cell = row.add(columns.stride);
+                    lanes = lanes.next(cell).next(cell.add(columns.stride));
+                    if COLUMNS > 3 {
+                        cell = opaque(cell.add(2 * columns.stride));
+                        lanes = lanes.next(cell);
+                    }
+                    if COLUMNS > 4 {
+                        lanes = lanes.next(cell.add(columns.stride));
+                    }
+                    row = opaque(row.wrapping_add(rows.stride));
+                    if row == rows_end {
+                        break;
+                    }
+                    lanes = lanes.next(row);
+                }
             } else {
                 lanes = lanes.next(from.add(columns.stride));
-                if CELLS == 4 {
+                if ROWS == 2 {
                     let below = from.add(rows.stride);
                     lanes = lanes.next(below).next(below.add(columns.stride));
                 }

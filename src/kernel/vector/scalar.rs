@@ -3,6 +3,12 @@
 #[cfg(armv7m)]
 use core::arch::asm;
 
+/// Keeps the loop around it from being unrolled, which costs much flash for little gain.
+#[inline(always)]
+pub fn keep_rolled() {
+    core::hint::black_box(());
+}
+
 /// The nearest `i8`.
 #[inline(always)]
 pub fn saturate(value: i32) -> i8 {

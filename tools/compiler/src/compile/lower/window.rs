@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use bytemuck::cast_slice;
 use thumbnet::int8::Multiplier;
-use thumbnet::op::{self, RealConv, RealDense, RealPool};
+use thumbnet::op::{self, AveragePool, MaxPool, RealConv, RealDense, RealPool};
 use thumbnet::window::{Axis, Convolution, Shape, Window};
 
 use super::activation::{clamp_output, limits};
@@ -108,11 +108,11 @@ pub(super) fn pool(
         let name = if kind == PoolKind::Max { "MaxPool" } else { "AveragePool" };
         let call = Call::unary(
             Place::Input(0),
-            format!("{name}<{}, {}, {}>", input.height, input.width, input.channels),
-            format!("{name}({window:?})"),
+            name,
+            format!("{name}::new({input:?}, {window:?})"),
             move |arena, from, to, _| match kind {
-                PoolKind::Max => op::max_pool(&input, &window, arena, from, to),
-                PoolKind::Average => op::average_pool(&input, &window, arena, from, to),
+                PoolKind::Max => MaxPool::new(input, window).run(arena, from, to),
+                PoolKind::Average => AveragePool::new(input, window).run(arena, from, to),
             },
         );
         Lowered::overlapping(call, op::pool_output_lead(input, window))
