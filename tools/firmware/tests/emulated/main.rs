@@ -2,6 +2,7 @@
 
 mod export;
 mod harness;
+mod imports;
 mod models;
 mod project;
 mod training;
