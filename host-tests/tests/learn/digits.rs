@@ -76,17 +76,20 @@ fn splitting_and_joining_change_nothing() {
         let (expected, features) = (whole.run_raw(&raw).unwrap(), frozen.run_raw(&raw).unwrap());
         assert_eq!(split.last.runner().unwrap().run_raw(&features).unwrap(), expected);
 
-        // A class whose weights are the first one's, doubled, takes that one's digits.
+        // A new class takes over the first one's weights, and so its digits.
         let LastLayer { features, rows, .. } = split.last_layer();
-        let doubled = rows[..=features].iter().map(|weight| 2 * weight);
-        let rows = Vec::from_iter(rows.iter().copied().chain(doubled));
+        let (first, others) = rows.split_at(features + 1);
+        let rows = [&vec![0; features], &[-LastLayer::ONE][..], others, first].concat();
         let grown = split.join(&rows, (0..11).map(|class| class.to_string()).collect()).unwrap();
         assert_eq!(grown.split().unwrap().frozen.fingerprint(), split.frozen.fingerprint());
         assert_ne!(grown.fingerprint(), model.fingerprint());
         let after = grown.runner().unwrap().run(&inputs).unwrap();
         let before = whole.run(&inputs).unwrap();
         let pairs = before.chunks(10).map(argmax).zip(after.chunks(11).map(argmax));
-        assert!(pairs.filter(|&(before, after)| before == after % 10).count() >= 28);
+        assert!(
+            pairs.filter(|&(before, after)| after == if before == 0 { 10 } else { before }).count()
+                >= 29
+        );
     }
     assert!(shipped("net5-f32").split().is_err());
 }
