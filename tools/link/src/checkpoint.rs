@@ -100,7 +100,10 @@ pub struct Checkpoints<F> {
 
 impl<F: NorFlash> Checkpoints<F> {
     const UNIT: usize = {
-        assert!(PIECE % F::WRITE_SIZE == 0 && PIECE % F::READ_SIZE == 0, "unusual flash word");
+        assert!(
+            PIECE.is_multiple_of(F::WRITE_SIZE) && PIECE.is_multiple_of(F::READ_SIZE),
+            "unusual flash word"
+        );
         if F::WRITE_SIZE > F::READ_SIZE { F::WRITE_SIZE } else { F::READ_SIZE }
     };
     const HEADER_BYTES: usize = size_of::<Header>().next_multiple_of(Self::UNIT);
@@ -120,7 +123,8 @@ impl<F: NorFlash> Checkpoints<F> {
         id: u32,
         len: usize,
     ) -> Result<Self, Error<F::Error>> {
-        let aligned = range.start % F::ERASE_SIZE == 0 && range.end % F::ERASE_SIZE == 0;
+        let aligned =
+            range.start.is_multiple_of(F::ERASE_SIZE) && range.end.is_multiple_of(F::ERASE_SIZE);
         if !aligned || range.end > flash.capacity() {
             return Err(Error::Range);
         }
