@@ -2,7 +2,6 @@
 
 use bytemuck::{cast_slice, cast_slice_mut};
 use static_cell::ConstStaticCell;
-use thumbnet::learn::Rate;
 use thumbnet::net::{Network, Plan, Values};
 use thumbnet::train::{self, Batch, Targets};
 use thumbnet_link::device::Model;
@@ -81,7 +80,7 @@ impl Model for Learner {
         };
         let smoothing = f32::from(lesson.smoothing.min(100)) / 100.0;
         let example = Batch { inputs: input, targets, smoothing, noise: 0 };
-        let rate = Rate::from_bits(lesson.rate).to_f32();
+        let rate = f32::from_bits(lesson.rate);
         let outcome = PLAN.descend(net.parameters_mut(), &example, rate, 0.0, workspace);
         outcome.map(|outcome| outcome.loss.to_le_bytes()).map_err(|error| match error {
             train::Error::Class | train::Error::WrongSize => Refusal::Malformed,

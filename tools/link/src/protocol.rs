@@ -97,7 +97,7 @@ pub struct Lesson<'a> {
     /// The right answer.
     #[serde(borrow)]
     pub target: Target<'a>,
-    /// The learning rate times 2^24.
+    /// The learning rate: times 2^24 for a head, and the bits of an `f32` for a network.
     pub rate: u32,
     /// Label smoothing, in percent.
     pub smoothing: u8,

@@ -20,13 +20,8 @@ fn emulate(board: &str, model: &Model) -> Session {
     Target { board: Some(board.into()), emulate: true, ..Target::default() }.connect(model).unwrap()
 }
 
-fn lesson(label: usize, rate: Rate) -> Lesson<'static> {
-    Lesson {
-        target: protocol::Target::Class(label as u16),
-        rate: rate.to_bits(),
-        smoothing: 10,
-        replays: 0,
-    }
+fn lesson(label: usize, rate: u32) -> Lesson<'static> {
+    Lesson { target: protocol::Target::Class(label as u16), rate, smoothing: 10, replays: 0 }
 }
 
 /// Dequantizing is one to one, so equal real values are equal bytes.
@@ -78,12 +73,12 @@ fn the_micro_bits_head_learns_as_the_hosts_and_survives_a_reset() {
     head.add_class().unwrap();
     head.smoothing = 10;
     for (example, &label) in digits.examples().zip(digits.labels().unwrap()) {
-        board.learn(example, true, lesson(label + 1, Rate::DEFAULT)).unwrap();
+        board.learn(example, true, lesson(label + 1, Rate::DEFAULT.to_bits())).unwrap();
         let features = frozen.run_raw(&frozen.encode(example).unwrap()).unwrap();
         head.train_step(bytemuck::cast_slice(&features), label + 1, Rate::DEFAULT).unwrap();
     }
     board.save().unwrap();
-    board.learn(digits.input(0), true, lesson(0, Rate::DEFAULT)).unwrap();
+    board.learn(digits.input(0), true, lesson(0, Rate::DEFAULT.to_bits())).unwrap();
     board.reset().unwrap();
     let names = [class_names(&model), vec!["ten".into()]].concat();
     assert!(board.model().unwrap() == split.join(&head.state()[1..], names).unwrap());
@@ -97,7 +92,7 @@ fn the_micro_bits_head_learns_as_the_hosts_and_survives_a_reset() {
 #[test]
 #[ignore = "needs QEMU and the thumb targets"]
 fn the_micro_bit_trains_net5_as_the_host_does() {
-    let (model, digits, rate) = (shipped("net5-f32"), mnist::train().take(300), Rate::new(0.03));
+    let (model, digits, rate) = (shipped("net5-f32"), mnist::train().take(300), 0.03f32);
     let mut board = emulate("microbit-v1", &model);
     let network = Sequential::from_graph(&model.graph).unwrap();
     let plan = network.plan();
@@ -107,17 +102,37 @@ fn the_micro_bit_trains_net5_as_the_host_does() {
     plan.randomize(&mut parameters, 1);
     let mut losses = vec![];
     for (inputs, &label) in digits.examples().zip(digits.labels().unwrap()) {
-        let (loss, _) = board.learn(inputs, true, lesson(label, rate)).unwrap();
+        let (loss, _) = board.learn(inputs, true, lesson(label, rate.to_bits())).unwrap();
         let batch = Batch { inputs, targets: Targets::Classes(&[label]), smoothing: 0.1, noise: 0 };
-        let host = plan.descend(&mut parameters, &batch, rate.to_f32(), 0.0, &mut workspace);
+        let host = plan.descend(&mut parameters, &batch, rate, 0.0, &mut workspace);
         assert!((loss - host.unwrap().loss).abs() < 0.02, "{loss} and {host:?}");
         losses.push(loss);
     }
     assert!(losses[250..].iter().sum::<f32>() < 0.75 * losses[..50].iter().sum::<f32>());
 
     let learned = board.model().unwrap();
-    assert!(board.learn(&[1e38; 256], false, lesson(0, rate)).is_err());
+    assert!(board.learn(&[1e38; 256], false, lesson(0, rate.to_bits())).is_err());
     board.save().unwrap();
     board.reset().unwrap();
     assert!(learned != model && board.model().unwrap() == learned);
+}
+
+#[test]
+#[ignore = "needs QEMU and the thumb targets"]
+fn a_regression_in_large_units_follows_a_drift() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = |name: &str| folder.path().join(name).display().to_string();
+    for (name, offset) in [("old.csv", 1000), ("new.csv", 1500)] {
+        let rows: String = (0..60).map(|x| format!("{x},{}\n", offset + x * x)).collect();
+        std::fs::write(path(name), format!("x,target\n{rows}")).unwrap();
+    }
+    let thumbnet = |args: &[&str]| {
+        let cli = <crate::Cli as clap::Parser>::parse_from([&["thumbnet"], args].concat());
+        crate::run(cli.command.unwrap()).unwrap();
+    };
+    let (model, new) = (path("model.safetensors"), path("new.csv"));
+    thumbnet(&["train", "mlp", &path("old.csv"), "--out", &model]);
+    thumbnet(&["teach", &model, &new, "--board", "stm32f405", "--emulate", "--out", &model]);
+    let answer = Model::open(model).unwrap().runner().unwrap().run(&[30.0]).unwrap()[0];
+    assert!((2025.0..2500.0).contains(&answer), "{answer}, on the way from 1900 to 2400");
 }

@@ -8,6 +8,7 @@ use indicatif::ProgressIterator;
 use thumbnet::learn::Rate;
 use thumbnet::random::Random;
 use thumbnet_build::Model;
+use thumbnet_build::graph::{Op, Parameters};
 use thumbnet_data::{Dataset, Targets};
 use thumbnet_link::protocol::{Learning, Lesson, Request, Target};
 use thumbnet_train::Augment;
@@ -61,6 +62,8 @@ impl Recipe {
             (false, true) => (0.05, 5),
             (false, false) => (0.005, 0),
         };
+        let regression = matches!(new.targets, Targets::Values { .. });
+        let rate = self.rate.unwrap_or(rate) / if regression { output_gain(model) } else { 1.0 };
         let warp = self.fresh && new.is_images();
         let augment = self.augment.unwrap_or(if warp { Augment::Affine } else { Augment::None });
         ensure!(augment == Augment::None || new.is_images(), "only images can be augmented");
@@ -85,7 +88,11 @@ impl Recipe {
             let mut sum = 0.0;
             for &(data, index) in lessons.iter().progress() {
                 let left = 1.0 - cycles.len() as f32 / (epochs * lessons.len()) as f32;
-                let rate = Rate::new(self.rate.unwrap_or(rate) * left).to_bits();
+                let rate = if is_head {
+                    Rate::new(rate * left).to_bits()
+                } else {
+                    (rate * left).to_bits()
+                };
                 let target = target(data, index, one_score);
                 let lesson = Lesson { target, rate, smoothing, replays: self.replays };
                 let (loss, took) = board
@@ -99,6 +106,16 @@ impl Recipe {
         board.report_cycles("example", cycles);
         Ok(())
     }
+}
+
+/// A regression's last layer carries the units of its targets, and multiplies the gradient of
+/// every earlier layer by about this much.
+fn output_gain(model: &Model) -> f32 {
+    let last = model.graph.nodes.iter().rev().find_map(|node| match &node.op {
+        Op::Conv { parameters: Parameters::F32 { weights, .. }, .. } => Some(weights),
+        _ => None,
+    });
+    last.into_iter().flatten().map(|weight| weight * weight).sum::<f32>().max(1.0)
 }
 
 /// Gives half of the board's replay buffer to a sample of `old`.
