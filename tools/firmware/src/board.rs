@@ -13,8 +13,6 @@ pub struct Board {
     pub name: String,
     /// The Rust target, from `.cargo/config.toml`.
     pub target: String,
-    /// What else `.cargo/config.toml` tells rustc.
-    pub rustflags: Vec<String>,
     /// The length of `FLASH` in `memory.x`.
     pub flash_bytes: usize,
     /// The length of `RAM` in `memory.x`.
@@ -57,18 +55,9 @@ impl Board {
         let text = |item: &toml_edit::Item| item.as_str().map(String::from);
         let fact = |key| manifest["package"].get("metadata")?.get("board")?.get(key);
         let target = text(config.get("build")?.get("target")?)?;
-        let for_target = config.get("target").and_then(|targets| targets.get(&target));
-        let rustflags = [for_target, config.get("build")]
-            .into_iter()
-            .find_map(|table| table?.get("rustflags")?.as_array())
-            .into_iter()
-            .flatten()
-            .filter_map(|flag| flag.as_str().map(String::from))
-            .collect();
         Some(Self {
             name: name.into(),
             target,
-            rustflags,
             flash_bytes: region_length(file("memory.x")?, "FLASH")?,
             ram_bytes: region_length(file("memory.x")?, "RAM")?,
             qemu: fact("qemu").and_then(text),

@@ -196,7 +196,7 @@ fn config(board: &Board) -> String {
         let unused = "-serial null ".repeat(board.qemu_uart);
         let qemu =
             format!("qemu-system-arm -M {machine} -display none {unused}-serial stdio -kernel");
-        let runner = format!("target.'{}'.runner='{qemu}'", board.target);
+        let runner = format!("target.{}.runner='{qemu}'", board.target);
         config["alias"] = Item::Table(Table::new());
         config["alias"]["emulate"] =
             value(Array::from_iter(["run", "--release", "--config", &runner]));
