@@ -173,7 +173,14 @@ impl Quantize {
     #[inline(never)]
     pub fn run<T: Value>(&self, arena: &mut [u32], input: usize, output: usize) {
         let Self { len, scale, zero_point } = *self;
-        map(arena, input, output, len, |real| T::from_real(real, scale, zero_point).0);
+        map(
+            arena,
+            input,
+            output,
+            len,
+            #[inline(always)]
+            |real| T::from_real(real, scale, zero_point).0,
+        );
     }
 }
 
@@ -210,6 +217,18 @@ fn map<I: Pod, O: Pod>(
     let memory = Memory::new(arena);
     let (input, output) = (memory.tensor(input, len)?, memory.tensor(output, len)?);
     let mut index = 0;
+    // With an FPU, the loop itself would be much of the work at opt-level `s`.
+    while cfg!(fpu)
+        && let Some([a, b, c, d, ..]) = input.get(index..)
+        && let Some([w, x, y, z, ..]) = output.get(index..)
+    {
+        let (a, b, c, d) = (a.get(), b.get(), c.get(), d.get());
+        w.set(function(a));
+        x.set(function(b));
+        y.set(function(c));
+        z.set(function(d));
+        index += 4;
+    }
     while index < len {
         output.get(index)?.set(function(input.get(index)?.get()));
         index += 1;
