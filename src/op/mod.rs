@@ -34,7 +34,7 @@ mod walk;
 pub use arithmetic::{Arithmetic, Product, Rescale, Sum, Term};
 pub use binary::Binary;
 pub use copy::{Lookup, Move};
-pub use pool::{AveragePool, MaxPool, max_pool, pool_output_lead};
+pub use pool::{AveragePool, MaxPool, pool_output_lead};
 pub use port::{Dequantize, Port, Quantize, Scaling, Value, encode};
 pub use real::{Function, Map, RealConv, RealDense, RealPool, RealSoftmax};
 pub use reduce::{Fold, Mean, RealReduce, Reduction};

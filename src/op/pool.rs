@@ -50,12 +50,6 @@ impl AveragePool {
     }
 }
 
-/// Makes a [`MaxPool`] and runs it.
-#[inline(always)]
-pub fn max_pool(shape: &Shape, window: &Window, arena: &mut [u32], input: usize, output: usize) {
-    MaxPool::new(*shape, *window).run(arena, input, output);
-}
-
 /// How far below its input the output of a pool must start, if the two overlap.
 pub fn pool_output_lead(input: Shape, window: Window) -> usize {
     let output = window.output(input, input.channels);

@@ -101,6 +101,17 @@ impl Tile {
         }
     }
 
+    /// How far a step of four inputs moves through the activations.
+    pub const fn quad_bytes(&self) -> usize {
+        match (self.method, self.packing) {
+            (Method::Wide, Packing::Halfwords | Packing::Pairs | Packing::LongPairs) => {
+                8 * self.lanes
+            }
+            (Method::Winograd, _) => 8,
+            _ => 4,
+        }
+    }
+
     /// The stack for sums that wait outside the registers.
     pub const fn spill_bytes(&self) -> usize {
         match (self.method, self.packing) {

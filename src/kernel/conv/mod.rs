@@ -10,7 +10,7 @@ use self::patches::{Route, Site};
 use crate::int8::Placement;
 use crate::int8::plan::{Core, Plan};
 use crate::int8::types::Is;
-use crate::op::max_pool;
+use crate::op::MaxPool;
 use crate::window::{Axis, Shape, Window};
 
 const CORE: Core = match (cfg!(dsp), cfg!(armv7m)) {
@@ -77,15 +77,16 @@ impl<P: Is<Plan>, const ARENA: usize> Tiled<P, ARENA> {
     fn pool(arena: &mut [u32], scratch: usize, mut output: usize) {
         const HALVE: Window = Window { rows: Axis::valid(2, 2), columns: Axis::valid(2, 2) };
         // Rows of a full-width patch are adjacent in the output too, so one call takes them all.
-        let slab = const {
+        let (pool, slab_bytes) = const {
             let plan = P::VALUE;
             let rows = if plan.across().count() == 1 { plan.patch.rows } else { 2 };
-            &Shape::new(rows, plan.patch.columns, plan.geometry.maps)
+            let slab = Shape::new(rows, plan.patch.columns, plan.geometry.maps);
+            &(MaxPool::new(slab, HALVE), slab.values())
         };
         let mut input = scratch + const { P::VALUE.layout().unpooled };
         while input < scratch + const { P::VALUE.layout().unpooled_end } {
-            max_pool(slab, &HALVE, arena, input, output);
-            input += slab.values();
+            pool.run(arena, input, output);
+            input += slab_bytes;
             output += const { P::VALUE.output().width * P::VALUE.geometry.maps };
         }
     }

@@ -86,6 +86,7 @@ pub(super) unsafe extern "C" fn patch<P: Is<Plan>>(
         unroll = P::VALUE.tile.unroll,
         group_unroll = P::VALUE.group_unroll(),
         gather_unroll = P::VALUE.tile.gather_unroll(),
+        quad_bytes = P::VALUE.tile.quad_bytes(),
         spill_bytes = P::VALUE.tile.spill_bytes(),
 
         shift = P::VALUE.rounding.shift,
@@ -93,6 +94,7 @@ pub(super) unsafe extern "C" fn patch<P: Is<Plan>>(
         uniform = P::VALUE.rounding.uniform,
         rounding_words = P::VALUE.rounding.words(),
 
+        free_writeback = cfg!(dsp),
         pipelined_loads = cfg!(armv7m),
         load_reach = if cfg!(armv7m) { 4095 } else { 255 },
     }

@@ -4,6 +4,10 @@
 @ second takes it after SXTB16 has left only the even map. The odd map's sum is the difference over
 @ 256. That must fit in 24 bits, or else be carried into the frame after every 512 inputs.
 
+.set .Lx_lags, 0
+.set .Lw_lags, 0
+.set .Lloaded_ahead, 0
+
 .macro denoise
 .endm
 
@@ -42,8 +46,22 @@
 .endm
 
 .macro load_weights register, word, pair=0
-    .if \word < .Lwords
+    .if .Lw_lags
+        ldr \register, [r1, #.Lw]!
+        .set .Lw, 0
+        .set .Lw_lags, 0
+    .elseif \word < .Lwords
         ldr \register, [r1, #.Lw + 4 * (\pair * .Lwords + \word)]
+    .endif
+.endm
+
+.macro load_x register, offset=0
+    .if .Lx_lags
+        ldr \register, [r0, #.Lx]!
+        .set .Lx, 0
+        .set .Lx_lags, 0
+    .else
+        ldr \register, [r0, #.Lx + \offset]
     .endif
 .endm
 
@@ -85,11 +103,11 @@
 
 .macro wide_pair count
     reach
-    ldr r2, [r0, #.Lx]
-    .if {lanes} > 1
-        ldr r3, [r0, #.Lx + 4]
-    .endif
+    load_x r2
     load_weights r4, 0
+    .if {lanes} > 1
+        load_x r3, 4
+    .endif
     load_weights r5, 1
     apply 0, r4, r2, r3
     apply 1, r5, r2, r3
@@ -109,7 +127,7 @@
 
 .macro load_quad lane, x
     .if \lane < {lanes}
-        ldr \x, [r0, #.Lx + \lane * {lane_step}]
+        load_x \x, (\lane*{lane_step})
     .endif
 .endm
 
@@ -121,24 +139,67 @@
     .endif
 .endm
 
+@ Three words of weights leave too few registers to load a step at once. Each group of loads costs
+@ a cycle, so a step loads the start of the next, and two steps take three groups.
+.macro direct_six
+    .if .Lloaded_ahead
+        sxtb16 r3, r2
+        apply 0, r6, r3
+        apply 1, r7, r3
+        load_weights r4, 2, 0
+        load_weights r5, 0, 1
+        load_weights r6, 1, 1
+        load_weights r7, 2, 1
+        apply 2, r4, r3
+        sxtb16 r2, r2, ror #8
+        apply 0, r5, r2
+        apply 1, r6, r2
+        apply 2, r7, r2
+        .set .Lloaded_ahead, 0
+    .else
+        load_weights r4, 0, 0
+        load_x r3
+        load_weights r5, 1, 0
+        load_weights r6, 2, 0
+        load_weights r7, 0, 1
+        widen r2, r3
+        apply 0, r4, r2
+        apply 1, r5, r2
+        apply 2, r6, r2
+        apply 0, r7, r3
+        load_weights r4, 1, 1
+        load_weights r5, 2, 1
+        .if .Lfollows
+            load_x r2, 4
+            load_weights r6, 0, 2
+            load_weights r7, 1, 2
+        .endif
+        apply 1, r4, r3
+        apply 2, r5, r3
+        .set .Lloaded_ahead, .Lfollows
+    .endif
+.endm
+
 .macro direct_quad
-    reach
-    load_weights r4, 0, 0
-    load_weights r5, 0, 1
-    .if {lanes} == 1
+    .if !.Lloaded_ahead
+        reach
+    .endif
+    .if .Lwords == 3
+        direct_six
+    .elseif {lanes} == 1
+        load_weights r4, 0, 0
+        load_x r3
+        load_weights r5, 0, 1
         load_weights r6, 1, 0
         load_weights r7, 1, 1
-        ldr r3, [r0, #.Lx]
         widen r2, r3
         apply 0, r4, r2
         apply 0, r5, r3
         apply 1, r6, r2
         apply 1, r7, r3
-        load_weights r4, 2, 0
-        load_weights r5, 2, 1
-        apply 2, r4, r2
-        apply 2, r5, r3
     .elseif .Lmaps == 2
+        load_weights r4, 0, 0
+        load_weights r5, 0, 1
         .irp lane, 0, 1, 2
             load_quad \lane, r3
             .if \lane == 0
@@ -148,6 +209,8 @@
             apply_quad \lane, r3
         .endr
     .else
+        load_weights r4, 0, 0
+        load_weights r5, 0, 1
         .irp lane, 0, 3
             load_quad \lane, r3
             load_quad (\lane+1), r6
@@ -263,7 +326,8 @@
 .endm
 
 .macro forget_dsp
-    forget denoise, prepare_widen, widen, join, dot, apply, load_weights, each_odd_sum, park
-    forget carry_one, carry, prepare_multiply, wide_pair, apply_held, load_quad, apply_quad
-    forget direct_quad, direct_pair, slide_two, slide_one, shift_sum, scale
+    forget denoise, prepare_widen, widen, join, dot, apply, load_weights, load_x, each_odd_sum
+    forget park, carry_one, carry, prepare_multiply, wide_pair, apply_held, load_quad
+    forget apply_quad, direct_six, direct_quad, direct_pair, slide_two, slide_one, shift_sum
+    forget scale
 .endm

@@ -77,13 +77,22 @@
     .endif
 .endm
 
-@ The innermost loop of the sums ends where its weights do, which is cheaper than a count.
+@ The innermost loop of the sums ends where its weights do, which is cheaper than a count. On DSP
+@ cores its pointers start one pass behind, and the first load through each moves it on for free.
 .macro open depth
     .if .Lpasses\depth > 1 && .Lcopy\depth == 0
-        settle
         .if \depth == 7 && .Lsumming
-            point r2, r1, (.Lpasses7*.Lunroll7*.Lstep_bytes)
+            .set .Lpass_x, .Lunroll7 * {quad_bytes}
+            .set .Lpass_w, .Lunroll7 * .Lstep_bytes
+            .set .Llags, {free_writeback} && .Lpass_x < 256 && .Lpass_w < 256
+            lag -.Llags
+            settle
+            lag .Llags
+            .set .Lx_lags, .Llags
+            .set .Lw_lags, .Llags
+            point r2, r1, (.Lpasses7*.Lpass_w)
         .else
+            settle
             constant r2, .Lpasses\depth
         .endif
         str r2, [sp, #.Lcounts + 4 * \depth]
@@ -91,14 +100,23 @@
     .endif
 .endm
 
+.macro lag passes
+    .set .Lx, .Lx + \passes * .Lpass_x
+    .set .Lw, .Lw + \passes * .Lpass_w
+.endm
+
 .macro close depth
     .set .Lcopy\depth, .Lcopy\depth + 1
     .if .Lpasses\depth > 1 && .Lcopy\depth == .Lunroll\depth
-        settle
-        ldr r2, [sp, #.Lcounts + 4 * \depth]
         .if \depth == 7 && .Lsumming
+            lag -.Llags
+            settle
+            lag .Llags
+            ldr r2, [sp, #.Lcounts + 4 * \depth]
             cmp r1, r2
         .else
+            settle
+            ldr r2, [sp, #.Lcounts + 4 * \depth]
             subs r2, #1
             str r2, [sp, #.Lcounts + 4 * \depth]
         .endif
@@ -106,10 +124,14 @@
     .endif
 .endm
 
+@ Runs `step` in a loop. .Lfollows tells it whether another comes straight after.
 .macro repeat depth, count, unroll, step
     loop \depth, \count, \unroll
+    .set .Llast_copy\depth, .Lcopies - 1
     .rept .Lcopies
         open \depth
+        .set .Lends_pass, .Lpasses\depth > 1 && .Lcopy\depth + 1 == .Lunroll\depth
+        .set .Lfollows, .Lcopy\depth < .Llast_copy\depth && !.Lends_pass
         \step
         close \depth
     .endr
@@ -153,7 +175,7 @@
 .endm
 
 .macro forget_loops
-    forget pick, pick_addend, copy_biases, settle, loop, open, close, repeat, walk_run
+    forget pick, pick_addend, copy_biases, settle, loop, open, lag, close, repeat, walk_run
     forget walk_window
 .endm
 

@@ -202,7 +202,8 @@
     .else
         output .req r0
     .endif
-    .if .Lw > 4000
+    @ Short offsets make short instructions, and a block has to stay within the flash cache.
+    .if .Lw > 124
         settle
     .endif
     ldr output, [sp, #.Ldestination]

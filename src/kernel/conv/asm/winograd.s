@@ -59,11 +59,15 @@
 .endm
 
 .macro winograd_pair
-    load_weights r4, 0
-    load_weights r5, 1
     .irp lane, 0, 2
-        ldr r2, [r0, #.Lx + 2 * \lane * {lane_step}]
-        ldr r3, [r0, #.Lx + 2 * (\lane + 1) * {lane_step}]
+        load_x r2, (2*\lane*{lane_step})
+        .if \lane == 0
+            load_weights r4, 0
+        .endif
+        load_x r3, (2*(\lane+1)*{lane_step})
+        .if \lane == 0
+            load_weights r5, 1
+        .endif
         winograd_dot 0, \lane, r2, r4
         winograd_dot 0, (\lane+1), r3, r4
         winograd_dot 1, \lane, r2, r5

@@ -58,7 +58,10 @@ impl Estimate<'_> {
 
     /// The size of a whole block's multiplications.
     pub fn loop_bytes(&self) -> f32 {
-        let copies = self.unrolled().copies * self.plan.group_unroll();
+        let (Unrolled { copies, passes }, plan) = (self.unrolled(), self.plan);
+        // What is left over after a long loop hardly disturbs the cache.
+        let is_long = plan.geometry.filter_len() == plan.run() && passes >= 8;
+        let copies = if is_long { plan.tile.unroll } else { copies } * plan.group_unroll();
         self.bytes(copies as f32 * self.step(self.plan.tile.block))
     }
 
@@ -129,11 +132,18 @@ impl Estimate<'_> {
             _ => 0.0,
         };
         steps * self.step(maps)
-            + PASS * self.unrolled().passes as f32
+            + (PASS + self.denoising(maps)) * self.unrolled().passes as f32
             + units * self.per_unit()
             + carries
             + 14.0
             + 4.0 * maps as f32
+    }
+
+    /// ARMv7-M resets its sums' spare bits after three pairs, and early if a pass ends first.
+    fn denoising(&self, maps: usize) -> f32 {
+        let tile = self.plan.tile;
+        let is_needed = self.core == Core::Armv7m && !tile.method.slides();
+        f32::from(is_needed) * (tile.unroll % 3 * tile.lanes * maps) as f32 / 3.0
     }
 
     /// Four inputs of a block, or one row of a sliding tile.
