@@ -4,7 +4,7 @@ use std::env;
 
 fn main() {
     println!("cargo::rerun-if-changed=build.rs");
-    println!("cargo::rustc-check-cfg=cfg(armv6m, armv7m, dsp, fpu)");
+    println!("cargo::rustc-check-cfg=cfg(armv6m, armv7m, dsp, optional_dsp, fpu)");
     // Lets the command line embed this crate's source, to build firmware anywhere.
     println!("cargo::metadata=root={}", env!("CARGO_MANIFEST_DIR"));
 
@@ -17,7 +17,7 @@ fn main() {
     let cfgs: &[&str] = match target.split('-').next() {
         Some("thumbv6m" | "thumbv8m.base") => &["armv6m"],
         Some("thumbv7em") => &["armv6m", "armv7m", "dsp"],
-        Some("thumbv8m.main") if dsp_cpu => &["armv6m", "armv7m", "dsp"],
+        Some("thumbv8m.main") if dsp_cpu => &["armv6m", "armv7m", "dsp", "optional_dsp"],
         Some("thumbv7m" | "thumbv8m.main") => &["armv6m", "armv7m"],
         _ => &[],
     };

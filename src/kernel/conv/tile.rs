@@ -94,6 +94,7 @@ pub(super) unsafe extern "C" fn patch<P: Is<Plan>>(
         uniform = P::VALUE.rounding.uniform,
         rounding_words = P::VALUE.rounding.words(),
 
+        optional_dsp = cfg!(optional_dsp),
         free_writeback = cfg!(dsp),
         pipelined_loads = cfg!(armv7m),
         load_reach = if cfg!(armv7m) { 4095 } else { 255 },

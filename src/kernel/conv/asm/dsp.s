@@ -4,6 +4,11 @@
 @ second takes it after SXTB16 has left only the even map. The odd map's sum is the difference over
 @ 256. That must fit in 24 bits, or else be carried into the frame after every 512 inputs.
 
+@ Under LTO, a library's assembly is read again knowing only the target, and not -Ctarget-cpu.
+.if {optional_dsp}
+    .cpu cortex-m33
+.endif
+
 .set .Lx_lags, 0
 .set .Lw_lags, 0
 .set .Lloaded_ahead, 0
