@@ -43,7 +43,9 @@ pub(super) fn schedule(
     goal: Goal,
 ) -> Result<Program> {
     let cost = model.graph.cost();
-    let budget = Budget::new(goal, cost.macs, cost.parameters);
+    let tensors = graph.inputs.iter().chain(units.iter().map(|unit| &unit.node.output));
+    let largest = tensors.map(|&id| graph[id].bytes()).max().unwrap_or(0);
+    let budget = Budget::new(goal, cost.macs, cost.parameters, largest);
     let mut reads = vec![0; graph.tensors.len()];
     let read = units.iter().flat_map(|unit| &unit.node.inputs);
     read.chain(&graph.outputs).for_each(|id| reads[id.0] += 1);

@@ -31,11 +31,13 @@ pub struct Budget {
     cycles_per_byte: f32,
     /// Weights that may still be stored wider. Early layers reuse theirs most, and ask first.
     widenable_weights: Cell<usize>,
+    /// The arena holds this much anyway, so a layer with smaller tensors has RAM to spare.
+    largest_tensor: usize,
 }
 
 impl Budget {
     /// The budget of a model with these totals.
-    pub fn new(goal: Goal, macs: usize, parameters: usize) -> Self {
+    pub fn new(goal: Goal, macs: usize, parameters: usize, largest_tensor: usize) -> Self {
         let (cycles_per_byte, widenable_weights) = match goal {
             // Ten percent more flash has to save four percent of the time.
             Goal::Speed => {
@@ -44,7 +46,7 @@ impl Budget {
             // A hundred bytes are worth three percent of the time.
             Goal::Size => (0.0003 * macs as f32 + 100.0, 0),
         };
-        Self { cycles_per_byte, widenable_weights: widenable_weights.into() }
+        Self { cycles_per_byte, widenable_weights: widenable_weights.into(), largest_tensor }
     }
 
     /// The cycles of a plan, with its code at their price.
@@ -71,13 +73,15 @@ pub fn choose(layer: &Layer, maps: &Maps, core: Core, budget: &Budget) -> Option
             || (core == Core::Dsp && tile.packing == Packing::Halfwords);
         is_affordable && (takes_lowest_weight || !has_lowest_weight)
     };
+    let tensors = geometry.input.values() + layer.spec.output().values();
+    let spare = budget.largest_tensor.saturating_sub(tensors);
     let plans = tiles(core, group_maps).filter(suits).filter_map(|tile| {
         let (rounding, patch) = (maps.form(&tile, core)?, Patch { rows: 1, columns: 1 });
-        let plan = with_best_patch(Plan { geometry, pool, tile, patch, rounding }, core)?;
+        let plan = with_best_patch(Plan { geometry, pool, tile, patch, rounding }, core, spare)?;
         with_best_unroll(plan, core, budget)
     });
-    let tensors = (geometry.input.values() + geometry.output().values()).max(2 * MODEST_SCRATCH);
-    let penalty = |plan: &Plan| ram_penalty(plan, tensors).min(LARGEST_RAM_PENALTY);
+    let modest = tensors.max(2 * MODEST_SCRATCH);
+    let penalty = |plan: &Plan| ram_penalty(plan, spare, modest).min(LARGEST_RAM_PENALTY);
     let plan = cheapest(plans, |plan| budget.price(plan, core) * penalty(plan))?;
     if let (Packing::Halfwords, Some(left)) = (plan.tile.packing, left_if_widened) {
         budget.widenable_weights.set(left);
@@ -133,7 +137,7 @@ fn with_best_unroll(plan: Plan, core: Core, budget: &Budget) -> Option<Plan> {
     cheapest(plans.filter(fits), |plan| budget.price(plan, core))
 }
 
-fn with_best_patch(plan: Plan, core: Core) -> Option<Plan> {
+fn with_best_patch(plan: Plan, core: Core, spare: usize) -> Option<Plan> {
     let (units, (height, width)) = (plan.units(), plan.tile.size());
     let strips = (1..=MOST_TILES).map(|tiles| tiles * width).filter(|&strip| strip < units.width);
     let plans = [units.width].into_iter().chain(strips).flat_map(|columns| {
@@ -142,19 +146,19 @@ fn with_best_patch(plan: Plan, core: Core) -> Option<Plan> {
         rows.map(move |rows| Plan { patch: Patch { rows, columns }, ..plan })
     });
     cheapest(plans.filter(|plan| plan.check(core) && plan.tiles() <= 2 * MOST_TILES), |plan| {
-        Estimate { plan, core }.cycles() * ram_penalty(plan, MODEST_SCRATCH)
+        Estimate { plan, core }.cycles() * ram_penalty(plan, spare, MODEST_SCRATCH)
     })
 }
 
-/// A little over one: a plan's scratch space, lead and table, as a share of its time. Scratch
-/// space beyond `modest` has to earn much more.
-fn ram_penalty(plan: &Plan, modest: usize) -> f32 {
+/// A little over one: a plan's scratch space, lead and table, as a share of its time. The first
+/// `spare` bytes of scratch space are free, and any beyond `modest` more have to earn a lot.
+fn ram_penalty(plan: &Plan, spare: usize, modest: usize) -> f32 {
     let (units, rows) = (plan.units(), plan.patch.rows);
     // Narrow patches write ahead of input that their neighbours still need, and a last patch that
     // steps back reads old input again.
     let ahead = if plan.across().count() > 1 { rows - 1 } else { 0 };
     let lead = (ahead + plan.down().count() * rows - units.height) * units.width * units.channels;
-    let scratch = plan.layout().scratch;
+    let scratch = plan.layout().scratch.saturating_sub(spare);
     let dear = scratch.saturating_sub(modest) + plan.table_words();
     1.0 + (scratch + lead) as f32 / 60_000.0 + dear as f32 / 10_000.0
 }
