@@ -21,6 +21,8 @@ pub struct Dataset {
     pub class_column: Option<String>,
     /// Where in a table each example came from; empty for images.
     pub origins: Vec<Origin>,
+    /// For a subset, the index of each example in the whole; otherwise empty.
+    pub picked: Vec<usize>,
 }
 
 /// The right answer for each example.
@@ -58,7 +60,15 @@ pub struct Origin {
 impl Dataset {
     /// Examples that come from no table.
     pub fn new(shape: Shape, inputs: Vec<f32>, targets: Targets) -> Self {
-        Self { shape, inputs, features: vec![], targets, class_column: None, origins: vec![] }
+        Self {
+            shape,
+            inputs,
+            features: vec![],
+            targets,
+            class_column: None,
+            origins: vec![],
+            picked: vec![],
+        }
     }
 
     /// The number of examples.
@@ -111,7 +121,13 @@ impl Dataset {
             targets: self.targets.subset(indices),
             class_column: self.class_column.clone(),
             origins: indices.iter().filter_map(|&index| self.origins.get(index).copied()).collect(),
+            picked: indices.iter().map(|&index| self.index_in_whole(index)).collect(),
         }
+    }
+
+    /// Where an example stood in the data as it was read, before any [`subset`](Self::subset).
+    pub fn index_in_whole(&self, index: usize) -> usize {
+        self.picked.get(index).copied().unwrap_or(index)
     }
 
     /// The first `count` examples, or all if there are fewer.

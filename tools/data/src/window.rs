@@ -45,6 +45,7 @@ impl Dataset {
             targets: self.targets.subset(&lasts),
             class_column: self.class_column.clone(),
             origins: lasts.iter().map(origin).collect(),
+            picked: vec![],
         })
     }
 

@@ -76,3 +76,11 @@ fn a_hold_out_never_takes_a_whole_class() {
     let one_take_each = read(recordings(), "--window 20 --group take").unwrap().take(14);
     assert!(one_take_each.hold_out(0.2, 0).unwrap_err().to_string().contains("too few"));
 }
+
+#[test]
+fn an_example_keeps_its_number_through_subsets() {
+    let digits = thumbnet_data::mnist::test();
+    let twice = digits.subset(&[900, 5, 70]).subset(&[2, 0]);
+    assert_eq!([0, 1].map(|index| twice.index_in_whole(index)), [70, 900]);
+    assert_eq!(digits.index_in_whole(3), 3);
+}

@@ -73,7 +73,7 @@ pub fn worst(set: &str, model: &Model, trial: &Trial) -> Result<Markup> {
             format!("rows {} to {}", origin.first, origin.last)
         }
         Some(origin) => format!("row {}", origin.first),
-        None => format!("example {}", index + 1),
+        None => format!("example {}", data.index_in_whole(index) + 1),
     };
 
     let body = if faults.is_empty() {
