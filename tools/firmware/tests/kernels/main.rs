@@ -14,7 +14,7 @@ use thumbnet::window::{Axis, Convolution, Shape, Sharing, Window};
 use thumbnet_build::compile::Goal;
 use thumbnet_firmware::{Cpu, Runner, Subject};
 
-/// The most stack that docs/kernels.md allows any layer, with the step that calls it.
+/// The most stack that any of these layers may take, with the step that calls it.
 const STACK_BYTES: usize = 512;
 
 /// Checks each layer, also with SysTick firing, and returns the kernels that they used.
