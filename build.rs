@@ -1,6 +1,11 @@
 //! Picks the kernel back ends from the target.
 
+#[path = "src/int8/plan/cores.rs"]
+mod cores;
+
 use std::env;
+
+use cores::Core;
 
 fn main() {
     println!("cargo::rerun-if-changed=build.rs");
@@ -8,18 +13,14 @@ fn main() {
     // Lets the command line embed this crate's source, to build firmware anywhere.
     println!("cargo::metadata=root={}", env!("CARGO_MANIFEST_DIR"));
 
-    // `cfg(target_feature = "dsp")` is always false on stable, so the target's name decides.
     let target = env::var("TARGET").expect("cargo sets TARGET");
     let flags = env::var("CARGO_ENCODED_RUSTFLAGS").unwrap_or_default();
-    let dsp_cpu = ["cortex-m33", "cortex-m35p", "cortex-m55", "cortex-m85"]
-        .iter()
-        .any(|cpu| flags.contains(&format!("target-cpu={cpu}")));
-    let cfgs: &[&str] = match target.split('-').next() {
-        Some("thumbv6m" | "thumbv8m.base") => &["armv6m"],
-        Some("thumbv7em") => &["armv6m", "armv7m", "dsp"],
-        Some("thumbv8m.main") if dsp_cpu => &["armv6m", "armv7m", "dsp", "optional_dsp"],
-        Some("thumbv7m" | "thumbv8m.main") => &["armv6m", "armv7m"],
-        _ => &[],
+    let cfgs: &[&str] = match Core::for_target(&target, &flags) {
+        None => &[],
+        Some(Core::Armv6m) => &["armv6m"],
+        Some(Core::Armv7m) => &["armv6m", "armv7m"],
+        Some(Core::Dsp) if target.starts_with("thumbv7em") => &["armv6m", "armv7m", "dsp"],
+        Some(Core::Dsp) => &["armv6m", "armv7m", "dsp", "optional_dsp"],
     };
     for cfg in cfgs {
         println!("cargo::rustc-cfg={cfg}");

@@ -7,9 +7,11 @@
 
 mod check;
 mod constants;
+mod cores;
 mod tile;
 
-pub use tile::{Core, Method, Packing, Rounding, Tile};
+pub use cores::Core;
+pub use tile::{Method, Packing, Rounding, Tile};
 
 use crate::window::{Axis, Convolution, Shape, Window};
 

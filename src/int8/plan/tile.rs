@@ -1,16 +1,5 @@
 //! The choices that make up a tile.
 
-/// The kinds of core that have kernels of their own.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Core {
-    /// Cortex-M0, M0+ and M23.
-    Armv6m,
-    /// Cortex-M3, and an M33 without the DSP extension.
-    Armv7m,
-    /// Cortex-M4, M7 and M33.
-    Dsp,
-}
-
 /// How a tile reaches its activations.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Method {

@@ -15,6 +15,8 @@ mod schedule;
 use std::env;
 use std::ops::Range;
 
+use thumbnet::int8::plan::Core;
+
 use crate::error::invalid;
 use crate::graph::{Element, TensorId};
 use crate::{About, Model, Result};
@@ -107,15 +109,11 @@ impl Model {
 impl Backend {
     /// The back end that the `thumbnet` crate builds for this target triple and these flags.
     pub fn for_target(target: &str, rustflags: &str) -> Self {
-        let dsp_cpu = ["cortex-m33", "cortex-m35p", "cortex-m55", "cortex-m85"]
-            .iter()
-            .any(|cpu| rustflags.contains(&format!("target-cpu={cpu}")));
-        match target.split('-').next() {
-            Some("thumbv6m" | "thumbv8m.base") => Self::Armv6m,
-            Some("thumbv7em") => Self::Dsp,
-            Some("thumbv8m.main") if dsp_cpu => Self::Dsp,
-            Some("thumbv7m" | "thumbv8m.main") => Self::Armv7m,
-            _ => Self::Portable,
+        match Core::for_target(target, rustflags) {
+            None => Self::Portable,
+            Some(Core::Armv6m) => Self::Armv6m,
+            Some(Core::Armv7m) => Self::Armv7m,
+            Some(Core::Dsp) => Self::Dsp,
         }
     }
 }
