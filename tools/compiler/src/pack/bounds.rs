@@ -4,7 +4,7 @@ use std::ops::RangeInclusive;
 
 use thumbnet::int8::Multiplier;
 
-use super::{Layer, Overflow};
+use super::{Layer, Overflow, Spec};
 
 /// The values of `sum(weight * value)` for values from `low` to `high`.
 fn products(weights: &[i8], low: i64, high: i64) -> RangeInclusive<i64> {
@@ -39,25 +39,35 @@ pub fn sums(layer: &Layer) -> Vec<RangeInclusive<i64>> {
     ends.into_iter().map(|(low, high)| low..=high).collect()
 }
 
-/// Checks that no sum leaves 32 bits, even after the left shift of a multiplier above one.
+/// The first end of the sums that leaves 32 bits after the left shift of a multiplier above one.
+fn overflow(sums: &RangeInclusive<i64>, multiplier: Multiplier) -> Option<i128> {
+    let shifted =
+        [*sums.start(), *sums.end()].map(|end| i128::from(end) << multiplier.exponent.max(0));
+    shifted.into_iter().find(|&reach| i32::try_from(reach).is_err())
+}
+
+/// Checks that no sum can overflow.
 pub fn prove(layer: &Layer) -> Result<(), Overflow> {
-    for (map, (range, multiplier)) in sums(layer).iter().zip(layer.multipliers).enumerate() {
-        for end in [range.start(), range.end()] {
-            let reach = i128::from(*end) << multiplier.exponent.max(0);
-            i32::try_from(reach).map_err(|_| Overflow { map, reach })?;
+    for (map, (range, &multiplier)) in sums(layer).iter().zip(layer.multipliers).enumerate() {
+        if let Some(reach) = overflow(range, multiplier) {
+            return Err(Overflow { map, reach });
         }
     }
     Ok(())
 }
 
+/// A map's output, if all its sums give the same one.
+pub fn constant(spec: &Spec, sums: &RangeInclusive<i64>, multiplier: Multiplier) -> Option<i8> {
+    if overflow(sums, multiplier).is_some() {
+        return None;
+    }
+    let [lowest, highest] =
+        [*sums.start(), *sums.end()].map(|sum| spec.requantize(sum as i32, multiplier));
+    (lowest == highest).then_some(lowest)
+}
+
 /// For each map, its output if that is the same whatever the input.
 pub fn constant_maps(layer: &Layer) -> Vec<Option<i8>> {
-    let constant = |(sums, &multiplier): (&RangeInclusive<i64>, &Multiplier)| {
-        let output = |sum: i64| {
-            i32::try_from(i128::from(sum) << multiplier.exponent.max(0)).ok()?;
-            Some(layer.spec.requantize(sum as i32, multiplier))
-        };
-        output(*sums.start()).filter(|&lowest| Some(lowest) == output(*sums.end()))
-    };
-    sums(layer).iter().zip(layer.multipliers).map(constant).collect()
+    let maps = sums(layer).into_iter().zip(layer.multipliers);
+    maps.map(|(sums, &multiplier)| constant(&layer.spec, &sums, multiplier)).collect()
 }

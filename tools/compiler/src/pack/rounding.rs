@@ -34,15 +34,20 @@ impl Maps {
     pub fn new(layer: &Layer) -> Self {
         let uniform = layer.multipliers.len() > 1
             && layer.multipliers.iter().all(|&other| other == layer.multipliers[0]);
-        let (sums, constants) = (bounds::sums(layer), bounds::constant_maps(layer));
-        let map = |map: usize| match constants[map] {
-            Some(value) if !uniform => Map::Constant(value),
-            _ => {
-                let (low, high) = (*sums[map].start(), *sums[map].end());
-                let bits = (low.abs().max(high.abs()).max(1).ilog2() + 1) as i32;
-                Map::Scaled { multiplier: layer.multipliers[map], bits, can_be_negative: low < 0 }
-            }
-        };
+        let sums = bounds::sums(layer);
+        let map =
+            |map: usize| match bounds::constant(&layer.spec, &sums[map], layer.multipliers[map]) {
+                Some(value) if !uniform => Map::Constant(value),
+                _ => {
+                    let (low, high) = (*sums[map].start(), *sums[map].end());
+                    let bits = (low.abs().max(high.abs()).max(1).ilog2() + 1) as i32;
+                    Map::Scaled {
+                        multiplier: layer.multipliers[map],
+                        bits,
+                        can_be_negative: low < 0,
+                    }
+                }
+            };
         let maps = (0..sums.len()).map(map).collect();
         Self { spec: layer.spec, maps, uniform }
     }
