@@ -3,6 +3,7 @@
 //! A firmware's `build.rs` calls [`Model::open`], then `emit`. In between, a model is a
 //! [`Graph`](graph::Graph), whichever file it came from.
 
+mod about;
 mod atomic;
 pub mod compile;
 mod error;
@@ -15,6 +16,7 @@ pub mod network;
 pub mod pack;
 pub mod quantize;
 
+pub use about::{About, Scaling, Task};
 pub use atomic::write_atomically;
 pub use error::{Error, Refusal, Result};
-pub use model::{About, Format, Model, Scaling, Task};
+pub use model::{Format, Model};

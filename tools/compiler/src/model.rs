@@ -4,11 +4,9 @@ use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
-use serde::{Deserialize, Serialize};
-
 use crate::error::{ensure, invalid};
 use crate::graph::Graph;
-use crate::{Result, file, import, write_atomically};
+use crate::{About, Result, file, import, write_atomically};
 
 /// The largest model file, or ONNX side file, that is read.
 const MAX_FILE_BYTES: u64 = 256 << 20;
@@ -20,54 +18,6 @@ pub struct Model {
     pub graph: Graph,
     /// What its inputs and outputs mean.
     pub about: About,
-}
-
-/// What a model's inputs and outputs mean. An imported model says little.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct About {
-    /// How to read the first output.
-    pub task: Task,
-    /// The table columns that feed the input's channels, in order; empty for images.
-    pub features: Vec<String>,
-    /// The table column that a classifier was fitted to.
-    pub target: Option<String>,
-    /// Takes real inputs to the values that the graph reads.
-    pub scaling: Option<Scaling>,
-    /// The text that `thumbnet train` built it from, such as a list of layers.
-    pub architecture: Option<String>,
-    /// Whether an input of three or more axes has its channels on the second, as in ONNX.
-    pub channels_first: bool,
-    /// Whether it was trained on light shapes on a dark ground.
-    pub dark_background: bool,
-}
-
-/// How to read a model's first output.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Task {
-    /// The file does not say.
-    #[default]
-    Unknown,
-    /// One score for each of these classes; the largest wins.
-    Classify(Vec<String>),
-    /// One value for each of these targets, in their own units.
-    Regress(Vec<String>),
-    /// The squared distance to each centre; the smallest wins.
-    Cluster,
-    /// One score, which is anomalous above the threshold.
-    Anomaly {
-        /// The largest normal score.
-        threshold: f32,
-    },
-}
-
-/// Standardisation: value `i` becomes `(value - offset[i % n]) * gain[i % n]`.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Scaling {
-    /// One for each channel.
-    pub offset: Vec<f32>,
-    /// One for each channel.
-    pub gain: Vec<f32>,
 }
 
 /// The kinds of model file.
@@ -149,29 +99,7 @@ impl Model {
     pub fn validate(&self) -> Result<()> {
         let Self { graph, about } = self;
         graph.validate()?;
-        let (inputs, outputs) = (graph[graph.inputs[0]].values(), graph[graph.outputs[0]].values());
-        if let Some(Scaling { offset, gain }) = &about.scaling {
-            ensure!(
-                offset.len() == gain.len() && inputs.is_multiple_of(gain.len()),
-                "{} offsets and {} gains cannot scale {inputs} inputs",
-                offset.len(),
-                gain.len()
-            );
-            let finite = offset.iter().chain(gain).all(|value| value.is_finite());
-            ensure!(finite, "the input scaling is not finite");
-        }
-        match &about.task {
-            // One score can tell two classes apart.
-            Task::Classify(names) if names.len() == 2 && outputs == 1 => {}
-            Task::Classify(names) | Task::Regress(names) => {
-                ensure!(names.len() == outputs, "{} names for {outputs} outputs", names.len());
-            }
-            Task::Anomaly { threshold } => {
-                ensure!(threshold.is_finite(), "the anomaly threshold is {threshold}");
-            }
-            Task::Unknown | Task::Cluster => {}
-        }
-        Ok(())
+        about.validate(graph)
     }
 }
 
