@@ -34,7 +34,7 @@ pub struct Measurement {
     pub input: Vec<u8>,
     /// Their outputs and their peak stack.
     pub outcome: Outcome,
-    /// The cycles of the first.
+    /// The cycles of the slowest.
     pub cycles: Cycles,
     /// The steps of an inference.
     pub layers: Vec<Layer>,
@@ -51,7 +51,7 @@ pub struct Layer {
     pub name: String,
     /// The shape of its output.
     pub shape: Vec<usize>,
-    /// Multiply-accumulates.
+    /// The multiply-accumulates that it carries out.
     pub macs: u64,
     /// Cycles with no wait states.
     pub cycles: u64,
@@ -60,7 +60,7 @@ pub struct Layer {
 }
 
 impl Runner {
-    /// Builds firmware for the model alone and runs it on `input`, or on one seeded random case.
+    /// Builds firmware for the model alone and runs it on `input`, or on seeded random cases.
     /// With `link_all`, the firmware carries every case, and not only the first.
     pub fn measure(
         &self,
@@ -69,7 +69,7 @@ impl Runner {
         input: Option<Vec<u8>>,
         link_all: bool,
     ) -> Result<Measurement> {
-        let input = input.unwrap_or_else(|| random_case(model));
+        let input = input.unwrap_or_else(|| random_cases(model, default_cases(model)));
         let (subject, steps) = match work {
             Work::Inference(goal) => {
                 let program = model.compile(self.cpu.backend(), goal)?;
@@ -101,6 +101,16 @@ impl Runner {
 }
 
 impl Measurement {
+    /// The multiply-accumulates of an inference, less those that the compiler dropped.
+    pub fn macs(&self) -> u64 {
+        self.layers.iter().map(|layer| layer.macs).sum()
+    }
+
+    /// The number of cases that were timed.
+    pub fn cases(&self) -> usize {
+        self.input.len() / self.firmware.subjects()[0].input_bytes()
+    }
+
     /// Code, constants and initial data, less an empty firmware's.
     pub fn flash_bytes(&self) -> usize {
         self.firmware.flash_bytes()
@@ -123,17 +133,24 @@ fn check_losses(outputs: &[u8], output_bytes: usize) -> Result<()> {
     })
 }
 
+/// Cycles vary with the input: by a tenth in a tiny model, and hardly at all in a large one, whose
+/// cases also take far longer to time.
+fn default_cases(model: &Model) -> usize {
+    let values: usize = model.graph.tensors.iter().map(|tensor| tensor.values()).sum();
+    (1_000_000 / (model.graph.cost().macs + values)).clamp(3, 64)
+}
+
 /// Any bytes for a quantized input, and values from -1 to 1 for a real one.
-pub(crate) fn random_case(model: &Model) -> Vec<u8> {
+pub(crate) fn random_cases(model: &Model, cases: usize) -> Vec<u8> {
     let mut random = fastrand::Rng::with_seed(1);
-    let mut case = Vec::new();
-    for tensor in model.graph.inputs.iter().map(|&id| &model.graph[id]) {
+    let (mut bytes, graph) = (Vec::new(), &model.graph);
+    for tensor in graph.inputs.repeat(cases).into_iter().map(|id| &graph[id]) {
         if tensor.element == Element::F32 {
             let values = iter::repeat_with(|| 2.0 * random.f32() - 1.0);
-            case.extend(values.take(tensor.values()).flat_map(f32::to_le_bytes));
+            bytes.extend(values.take(tensor.values()).flat_map(f32::to_le_bytes));
         } else {
-            case.extend(iter::repeat_with(|| random.u8(..)).take(tensor.values()));
+            bytes.extend(iter::repeat_with(|| random.u8(..)).take(tensor.values()));
         }
     }
-    case
+    bytes
 }

@@ -8,7 +8,7 @@ use thumbnet_build::{Format, Model};
 use toml_edit::{Array, DocumentMut, Item, Table, value};
 
 use crate::error::At;
-use crate::measure::random_case;
+use crate::measure::random_cases;
 use crate::workshop::{self, SOURCES, source};
 use crate::{Board, Cpu, Error, Files, OptLevel, Result, Runner, Subject};
 
@@ -129,7 +129,7 @@ fn footprint(board: &Board, model: &Model, goal: Goal) -> Result<Footprint> {
         Err(error) => return Err(error),
         Ok(firmware) if crate::require_qemu().is_err() => (firmware.flash_bytes(), unmeasured_ram),
         Ok(firmware) => {
-            let outcomes = firmware.run(&[&random_case(model)])?;
+            let outcomes = firmware.run(&[&random_cases(model, 1)])?;
             (firmware.flash_bytes(), firmware.ram_bytes(&outcomes[0]))
         }
     };

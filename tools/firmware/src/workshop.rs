@@ -1,10 +1,11 @@
 //! The cached folder in which cargo builds firmware.
 
 use std::collections::BTreeMap;
-use std::fs::{self, File};
+use std::fs::{self, File, TryLockError};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::{env, io};
 
 use walkdir::WalkDir;
@@ -46,10 +47,14 @@ pub(crate) fn library_folder(target: Option<&str>) -> Result<PathBuf> {
     Ok(String::from_utf8_lossy(&answer.stdout).trim().into())
 }
 
+/// Threads of this process queue here, so that a held lock file means another process.
+static THREADS: Mutex<()> = Mutex::new(());
+
 /// The cache folder, with current sources in it, locked against other threads and processes.
 pub(crate) struct Workshop {
     root: PathBuf,
     _lock: File,
+    _turn: MutexGuard<'static, ()>,
 }
 
 impl Workshop {
@@ -66,8 +71,12 @@ impl Workshop {
         let root = std::path::absolute(&root).at(&root)?;
         fs::create_dir_all(&root).at(&root)?;
         let lock = File::create(root.join("lock")).at(&root)?;
+        let turn = THREADS.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Err(TryLockError::WouldBlock) = lock.try_lock() {
+            eprintln!("waiting for another thumbnet command to finish building firmware");
+        }
         lock.lock().at(&root)?;
-        let workshop = Self { root, _lock: lock };
+        let workshop = Self { root, _lock: lock, _turn: turn };
         mirror(&workshop.sources(), SOURCES.iter().copied())?;
         Ok(workshop)
     }
@@ -78,20 +87,22 @@ impl Workshop {
     }
 
     /// Builds a crate that depends on the core alone, and returns what it links into.
-    /// `target_table` is the manifest's `[lib]` or `[[bin]]` table.
+    /// `target_table` is the manifest's `[lib]` or `[[bin]]` table, and `files` go in `generated/`.
     pub fn build_crate(&self, target_table: &str, files: &Files, build: &Build) -> Result<Vec<u8>> {
-        let folder = self.root.join("generated");
+        // Symbols, and so the link order, depend on the paths of crates. With the manifest above
+        // the core these are relative, and every machine builds the same firmware.
         let manifest =
             format!("{MANIFEST}opt-level = {}\n\n{target_table}\n", build.opt_level.toml());
         let files = files.iter().map(|(name, bytes)| (name.as_str(), bytes.as_slice()));
-        mirror(&folder, files.chain([("Cargo.toml", manifest.as_bytes())]))?;
+        mirror(&self.root.join("generated"), files)?;
+        write(&self.root.join("Cargo.toml"), manifest.as_bytes())?;
         // The versions that this library was built with are downloaded already.
-        let lock = folder.join("Cargo.lock");
+        let lock = self.root.join("Cargo.lock");
         if let (false, Some(versions)) = (lock.exists(), source("Cargo.lock")) {
             fs::write(&lock, versions).at(&lock)?;
         }
 
-        let mut cargo = self.cargo(&folder, build.target)?;
+        let mut cargo = self.cargo(&self.root, build.target)?;
         cargo.env("CARGO_ENCODED_RUSTFLAGS", build.rustflags.join("\x1f"));
         product(cargo)
     }
@@ -125,9 +136,10 @@ name = "generated"
 edition = "2024"
 
 [dependencies]
-thumbnet = { path = "../thumbnet" }
+thumbnet = { path = "thumbnet" }
 
 [workspace]
+exclude = ["thumbnet"]
 
 [profile.release]
 codegen-units = 1

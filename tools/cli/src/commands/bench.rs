@@ -22,7 +22,7 @@ pub struct Args {
     /// Measure one step of SGD on an f32 model, in place of an inference
     #[arg(long, conflicts_with = "small")]
     train_step: bool,
-    /// Raw input tensors, back to back [default: one random case]
+    /// Raw input tensors, back to back [default: several random cases]
     #[arg(long, value_name = "IN")]
     input: Option<PathBuf>,
     /// Where to write the raw outputs
@@ -64,13 +64,11 @@ pub fn run(args: Args) -> anyhow::Result<()> {
         write_atomically(path, measured.firmware.elf().bytes())?;
     }
 
-    // A training step does more than the forward pass that the graph counts.
-    let macs = if args.train_step { 0 } else { model.graph.cost().macs as u64 };
     if args.json {
-        println!("{:#}", as_json(&args, &measured, macs));
+        println!("{:#}", as_json(&args, &measured));
     } else {
         print_layers(&measured);
-        print_totals(&args, &measured, macs);
+        print_totals(&args, &measured);
     }
     Ok(())
 }
@@ -83,8 +81,8 @@ fn milliseconds(cycles: u64, megahertz: f64) -> f64 {
     cycles as f64 / megahertz / 1e3
 }
 
-fn as_json(args: &Args, measured: &Measurement, macs: u64) -> serde_json::Value {
-    let cycles = &measured.cycles;
+fn as_json(args: &Args, measured: &Measurement) -> serde_json::Value {
+    let (cycles, macs) = (&measured.cycles, measured.macs());
     let layers = measured.layers.iter().map(|layer| {
         json!({
             "kind": layer.kind,
@@ -98,6 +96,7 @@ fn as_json(args: &Args, measured: &Measurement, macs: u64) -> serde_json::Value 
     });
     json!({
         "cpu": args.cpu.to_string(),
+        "cases": measured.cases(),
         "cycles": cycles.total,
         "slow_flash": cycles.slow_flash,
         "instructions": cycles.instructions,
@@ -138,11 +137,11 @@ fn print_layers(measured: &Measurement) {
     println!("{table}\n");
 }
 
-fn print_totals(args: &Args, measured: &Measurement, macs: u64) {
+fn print_totals(args: &Args, measured: &Measurement) {
     let Measurement { cycles, outcome, .. } = measured;
     let time = |cycles| format!("{:.3} ms at {} MHz", milliseconds(cycles, args.clock), args.clock);
-    let rate =
-        per_mac(cycles.total, macs).map_or(String::new(), |rate| format!(", {rate:.2} per MAC"));
+    let rate = per_mac(cycles.total, measured.macs())
+        .map_or(String::new(), |rate| format!(", {rate:.2} per MAC"));
     println!("cycles      {} ({}{rate})", cycles.total, time(cycles.total));
     println!("slow flash  {} ({}, with 5 wait states)", cycles.slow_flash, time(cycles.slow_flash));
     println!("flash       {} bytes", measured.flash_bytes());
@@ -154,6 +153,7 @@ fn print_totals(args: &Args, measured: &Measurement, macs: u64) {
         outcome.stack_bytes
     );
     let priced_as = if args.cpu == Cpu::M33 { Cpu::M4 } else { args.cpu };
+    println!("cases       {}, of which this is the slowest", measured.cases());
     println!("Cycles are modelled from Arm's timings for the {priced_as}, not measured on a chip.");
 }
 

@@ -64,7 +64,7 @@ pub struct StepSummary {
     pub nodes: Vec<usize>,
     /// The shape that it writes.
     pub shape: Vec<usize>,
-    /// The multiply-accumulates of those nodes, before any all-zero filters are dropped.
+    /// Its multiply-accumulates, without those of the channels that were dropped.
     pub macs: usize,
     /// What it reads from flash.
     pub constant_bytes: usize,

@@ -137,12 +137,12 @@ impl<'a> Schedule<'a> {
             let Unit { node, origins, .. } = step.unit;
             let nodes = origins.iter().map(|&origin| &model.graph.nodes[origin]);
             StepSummary {
-                kind: nodes.clone().map(|node| node.op.name()).collect::<Vec<_>>().join(" + "),
+                kind: nodes.map(|node| node.op.name()).collect::<Vec<_>>().join(" + "),
                 name: node.name.clone(),
                 kernel: step.kernel,
                 nodes: origins.clone(),
                 shape: graph[node.output].shape.clone(),
-                macs: nodes.map(|node| model.graph.node_cost(node).macs).sum(),
+                macs: graph.node_cost(node).macs,
                 constant_bytes: step.calls.iter().map(|call| 4 * call.data.len()).sum(),
                 scratch_bytes: step.scratch.map_or(0, |buffer| 4 * buffers[buffer].size),
                 live_bytes: 4 * live[index + 1],

@@ -1,7 +1,9 @@
 //! Measures the benchmark models on every core, beside their peers and targets.
 //!
-//! Fails if an output differs from the host's, or if a target or limit is missed.
+//! Fails if an output differs from the host's, if a target or limit is missed, or if a figure is
+//! more than 1% worse than in `baseline.csv`.
 
+mod baseline;
 mod chart;
 mod row;
 
@@ -11,9 +13,13 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, ensure};
 use clap::Parser;
 use comfy_table::{Table, presets};
+use rayon::prelude::*;
 use thumbnet_firmware::Cpu;
 
+use baseline::Figures;
 use row::{Row, Target};
+
+const BASELINE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/examples/benchmark/baseline.csv");
 
 #[derive(Parser)]
 struct Args {
@@ -31,19 +37,22 @@ struct Args {
     /// Rewrite the table and the chart of performance.md in this folder
     #[arg(long, value_name = "DOCS", conflicts_with_all = ["only", "cpu"])]
     write: Option<PathBuf>,
+    /// Make these figures the baseline
+    #[arg(long)]
+    record: bool,
 }
 
 fn main() -> anyhow::Result<()> {
     let args = Args::parse();
-    let mut rows = Vec::new();
-    for target in csv::Reader::from_reader(&include_bytes!("targets.csv")[..]).deserialize() {
-        let target: Target = target?;
-        if target.model.contains(&args.only) && args.cpu.is_none_or(|cpu| cpu == target.cpu) {
-            let label = format!("{} on {}", target.label(), target.cpu);
-            eprintln!("{label}");
-            rows.push(Row::measure(target, &args.models, args.opt_s).context(label)?);
-        }
-    }
+    let mut file = csv::Reader::from_reader(&include_bytes!("targets.csv")[..]);
+    let mut targets: Vec<Target> = file.deserialize().collect::<Result<_, _>>()?;
+    targets.retain(|t| t.model.contains(&args.only) && args.cpu.is_none_or(|cpu| cpu == t.cpu));
+    let measure = |target: Target| {
+        let label = format!("{} on {}", target.label(), target.cpu);
+        eprintln!("{label}");
+        Row::measure(target, &args.models, args.opt_s).context(label)
+    };
+    let rows: Vec<Row> = targets.into_par_iter().map(measure).collect::<Result<_, _>>()?;
     ensure!(!rows.is_empty(), "no row matches");
 
     let table = table(&rows);
@@ -53,6 +62,15 @@ fn main() -> anyhow::Result<()> {
         chart::draw(&rows, &docs.join("speedup.svg"))?;
     }
     let missed = rows.iter().filter(|row| !row.misses().is_empty()).count();
+    let figures = Figures(rows.iter().flat_map(Row::figures).collect());
+    let mut baseline = Figures::read(BASELINE.as_ref()).context(BASELINE)?;
+    if args.record {
+        baseline.update(figures);
+        baseline.write(BASELINE.as_ref()).context(BASELINE)?;
+    } else {
+        let regressions = figures.regressions(&baseline);
+        ensure!(regressions.is_empty(), "worse than the baseline:\n{}", regressions.join("\n"));
+    }
     ensure!(missed == 0, "{missed} of {} rows miss a target", rows.len());
     Ok(())
 }

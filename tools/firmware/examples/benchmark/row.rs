@@ -1,5 +1,6 @@
 //! One model on one core, against its targets.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use anyhow::ensure;
@@ -7,6 +8,8 @@ use serde::{Deserialize, Deserializer};
 use thumbnet_build::Model;
 use thumbnet_build::compile::Goal;
 use thumbnet_firmware::{Cpu, Measurement, OptLevel, Runner, Work};
+
+use crate::baseline::Name;
 
 /// A line of `targets.csv`.
 #[derive(Deserialize)]
@@ -49,6 +52,8 @@ pub struct Row {
     slow_flash: u64,
     flash_bytes: u64,
     ram_bytes: u64,
+    /// The cycles of each kernel, and of each kind of step that has none.
+    kernels: BTreeMap<String, u64>,
     /// The cycles at opt-level s, as a share of `cycles`.
     opt_s: Option<f64>,
 }
@@ -70,7 +75,12 @@ impl Row {
         };
         let measured = measure(OptLevel::Three)?;
         let small = opt_s.then(|| measure(OptLevel::S)).transpose()?;
+        let mut kernels = BTreeMap::new();
+        for layer in &measured.layers {
+            *kernels.entry(layer.kernel.unwrap_or(&layer.kind).into()).or_default() += layer.cycles;
+        }
         Ok(Self {
+            kernels,
             cycles: measured.cycles.total,
             slow_flash: measured.cycles.slow_flash,
             flash_bytes: measured.flash_bytes() as u64,
@@ -78,6 +88,19 @@ impl Row {
             opt_s: small.map(|small| small.cycles.total as f64 / measured.cycles.total as f64),
             target,
         })
+    }
+
+    /// What the baseline holds. A kernel has a figure of its own, because a loss in one that takes
+    /// a third of the time would hide in the total.
+    pub fn figures(&self) -> impl Iterator<Item = (Name, u64)> {
+        let totals =
+            [("cycles", self.cycles), ("flash", self.flash_bytes), ("ram", self.ram_bytes)];
+        let kernels =
+            self.kernels.iter().map(|(kernel, &cycles)| (format!("cycles in {kernel}"), cycles));
+        let (model, cpu) = (self.target.label(), self.target.cpu.to_string());
+        (totals.map(|(figure, value)| (figure.to_owned(), value)).into_iter().chain(kernels)).map(
+            move |(figure, value)| (Name { model: model.clone(), cpu: cpu.clone(), figure }, value),
+        )
     }
 
     pub fn speedup(&self) -> f64 {

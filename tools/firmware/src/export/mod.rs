@@ -65,7 +65,7 @@ impl CLibrary {
         files.insert("lib.rs".into(), format!("{PRELUDE}{definitions}").into());
         let build = Build { target, rustflags: &rustflags.concat(), opt_level: OptLevel::Three };
         let lib = "[lib]
-path = \"lib.rs\"
+path = \"generated/lib.rs\"
 crate-type = [\"staticlib\"]";
         let library = Workshop::open()?.build_crate(lib, &files, &build)?;
         let archive = archive::seal(&library, &names)?;

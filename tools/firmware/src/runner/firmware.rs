@@ -76,15 +76,12 @@ impl Firmware {
         self.run_job(inputs, job::INTERRUPT)
     }
 
-    /// Estimates the cycles of each subject on the first case of its input.
+    /// Estimates the cycles of each subject on the slowest case of its input.
     pub fn cycles(&self, inputs: &[&[u8]]) -> Result<Vec<Cycles>> {
-        let first_cases: Vec<_> = (inputs.iter().zip(&self.subjects))
-            .map(|(input, subject)| subject.first_case(input))
-            .collect();
         // A fault or a hang is found at full speed, and explained.
-        self.run(&first_cases)?;
+        self.run(inputs)?;
 
-        let (folder, mut command) = self.prepare(&first_cases, 0)?;
+        let (folder, mut command) = self.prepare(inputs, 0)?;
         let harness = self.elf.sections().find(|section| section.name == ".harness");
         let after_harness = harness.map_or(0, |section| section.addresses.end);
         command.args(["-d", "in_asm,exec,cpu,nochain", "-D", "/dev/stdout"]);
@@ -93,11 +90,14 @@ impl Firmware {
         let log = qemu.0.stdout.take().expect("standard output is a pipe");
         let regions =
             cycles::estimate(self.cpu, &self.elf, BufReader::with_capacity(1 << 16, log))?;
-        if regions.len() != first_cases.iter().filter(|case| !case.is_empty()).count() {
+        let cases = || inputs.iter().zip(&self.subjects).map(|(all, s)| all.len() / s.input_bytes);
+        if regions.len() != cases().sum::<usize>() {
             let messages = messages(folder.path())?;
             return Err(Error::Emulator(format!("its execution log is incomplete. {messages}")));
         }
-        Ok(regions)
+        let mut regions = regions.into_iter();
+        let slowest = |cases| regions.by_ref().take(cases).max_by_key(|cycles| cycles.total);
+        Ok(cases().filter_map(slowest).collect())
     }
 
     fn run_job(&self, inputs: &[&[u8]], flags: u32) -> Result<Vec<Outcome>> {

@@ -82,10 +82,10 @@ impl Runner {
             }
         }
 
-        let rustflags = [self.cpu.rustflags(), &["-Clink-arg=-Tlink.x"]].concat();
+        let rustflags = [self.cpu.rustflags(), &["-Lgenerated", "-Clink-arg=-Tlink.x"]].concat();
         let build =
             Build { target: self.cpu.target(), rustflags: &rustflags, opt_level: self.opt_level };
-        let bin = "[[bin]]\nname = \"harness\"\npath = \"main.rs\"";
+        let bin = "[[bin]]\nname = \"harness\"\npath = \"generated/main.rs\"";
         let elf = Workshop::open()?.build_crate(bin, &self.files(&subjects, job), &build)?;
         Ok(Firmware { cpu: self.cpu, elf: Elf::new(elf)?, subjects })
     }
