@@ -108,17 +108,16 @@ impl Builder {
     pub fn product(&mut self, x: &Value) -> Result<Value> {
         let product = x.constant()?.integers()?.into_iter().map(|factor| factor as f64).product();
         let array = x.constant()?;
-        ensure!(x.rank() <= 1 && array.kind == Kind::Integer, "only sizes can be multiplied out");
+        ensure!(x.rank() <= 1 && !array.kind.is_real(), "only sizes can be multiplied out");
         Ok(self.array(&vec![1; x.rank()], array.kind, || [product])?.into())
     }
 
-    /// Makes a constant real or whole, or a signal real.
+    /// Gives a constant another type, or makes a signal real.
     pub fn cast(&mut self, x: &Value, kind: Kind) -> Result<Value> {
         if let Value::Constant(array) = x {
-            let round = if kind == Kind::Integer { f64::trunc } else { |value| value };
-            return Ok(Array { kind, ..self.map(array, round)? }.into());
+            return Ok(self.map(&array.with_kind(kind), |value| value)?.into());
         }
-        ensure!(kind == Kind::Real, "it casts to integers; keep the model in f32");
+        ensure!(kind.is_real(), "it casts to integers; keep the model in f32");
         if self.element_of(x) == Element::F32 { Ok(x.clone()) } else { self.convert(x) }
     }
 
@@ -127,8 +126,7 @@ impl Builder {
         self.require_f32()?;
         let divisor = divisor.constant()?;
         if let Value::Constant(array) = x {
-            let round = if array.kind == Kind::Integer { f64::trunc } else { |value| value };
-            return Ok(self.zip(array, divisor, |a, b| clamp.apply(round(a / b)))?.into());
+            return Ok(self.zip(array, divisor, |a, b| clamp.apply(a / b))?.into());
         }
         let reciprocal = self.map(divisor, f64::recip)?;
         self.binary(BinaryKind::Mul, x, &reciprocal.into(), clamp)

@@ -19,14 +19,40 @@ pub(crate) struct Array {
 /// What a constant's values stand for.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Kind {
-    Real,
-    Integer,
+    /// Themselves. Arithmetic on them rounds and wraps as it does in this type.
+    Plain(Encoding),
     Quantized(Quantization),
+}
+
+impl Kind {
+    pub const BOOL: Self = Self::Plain(Encoding::Bool);
+    pub const F32: Self = Self::Plain(Encoding::F32);
+    pub const F64: Self = Self::Plain(Encoding::F64);
+    pub const I64: Self = Self::Plain(Encoding::I64);
+
+    pub fn is_real(self) -> bool {
+        matches!(self, Self::Plain(Encoding::F16 | Encoding::F32 | Encoding::F64))
+    }
+
+    /// What a cast to this type leaves of `value`.
+    pub fn cast(self, value: f64) -> f64 {
+        match self {
+            Self::Plain(Encoding::Bool) => (value != 0.0).into(),
+            Self::Plain(Encoding::F16) => half::f16::from_f64(value).into(),
+            Self::Plain(Encoding::F32) => (value as f32).into(),
+            Self::Plain(Encoding::F64) => value,
+            Self::Plain(Encoding::I8) | Self::Quantized(_) => (value as i64 as i8).into(),
+            Self::Plain(Encoding::U8) => (value as i64 as u8).into(),
+            Self::Plain(Encoding::I32) => (value as i64 as i32).into(),
+            Self::Plain(Encoding::I64) => value as i64 as f64,
+        }
+    }
 }
 
 /// How a file stores each number of a constant.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Encoding {
+    Bool,
     F16,
     F32,
     F64,
@@ -36,21 +62,20 @@ pub(crate) enum Encoding {
     I64,
 }
 
-impl Encoding {
-    pub fn kind(self) -> Kind {
-        if matches!(self, Self::F16 | Self::F32 | Self::F64) { Kind::Real } else { Kind::Integer }
-    }
-}
-
 impl Array {
     pub fn scalar(value: f64) -> Self {
-        Self { shape: Vec::new(), values: [value].into(), kind: Kind::Real }
+        Self { shape: Vec::new(), values: [value].into(), kind: Kind::F32 }
     }
 
     /// A list of sizes.
     pub fn sizes(sizes: &[usize]) -> Self {
         let values = sizes.iter().map(|&size| size as f64).collect();
-        Self { shape: vec![sizes.len()], values, kind: Kind::Integer }
+        Self { shape: vec![sizes.len()], values, kind: Kind::I64 }
+    }
+
+    /// The same values, on which arithmetic is then done in another type.
+    pub fn with_kind(&self, kind: Kind) -> Self {
+        Self { kind, ..self.clone() }
     }
 
     /// The values as indices, sizes or axes.
@@ -70,7 +95,7 @@ impl Array {
             Kind::Quantized(Quantization { scale, zero_point }) => {
                 f64::from(scale) * (self.values[0] - f64::from(zero_point))
             }
-            Kind::Real | Kind::Integer => self.values[0],
+            Kind::Plain(_) => self.values[0],
         })
     }
 }
@@ -98,24 +123,26 @@ impl Builder {
             Encoding::F32 => (4, |bytes| read::<f32>(bytes).into()),
             Encoding::F64 => (8, read),
             Encoding::I8 => (1, |bytes| (bytes[0] as i8).into()),
-            Encoding::U8 => (1, |bytes| bytes[0].into()),
+            Encoding::U8 | Encoding::Bool => (1, |bytes| bytes[0].into()),
             Encoding::I32 => (4, |bytes| read::<i32>(bytes).into()),
             Encoding::I64 => (8, |bytes| read::<i64>(bytes) as f64),
         };
-        self.array(shape, encoding.kind(), || bytes.chunks_exact(width).map(decode))
+        self.array(shape, Kind::Plain(encoding), || bytes.chunks_exact(width).map(decode))
     }
 
-    /// Applies a function to each value.
+    /// Applies a function to each value, in the array's type.
     pub fn map(&mut self, array: &Array, f: impl Fn(f64) -> f64) -> Result<Array> {
-        self.array(&array.shape, array.kind, || array.values.iter().map(|&value| f(value)))
+        self.array(&array.shape, array.kind, || array.values.iter().map(|&v| array.kind.cast(f(v))))
     }
 
-    /// Applies a function to each pair of values, after broadcasting.
+    /// Applies a function to each pair of values, after broadcasting, in the type of `a`.
     pub fn zip(&mut self, a: &Array, b: &Array, f: impl Fn(f64, f64) -> f64) -> Result<Array> {
         let plain = [a, b].iter().all(|array| !matches!(array.kind, Kind::Quantized(_)));
         ensure!(plain, "it computes on quantized constants alone; convert the model again");
         let (a, b) = (self.expand(a, &b.shape)?, self.expand(b, &a.shape)?);
-        self.array(&a.shape, a.kind, || a.values.iter().zip(&*b.values).map(|(&a, &b)| f(a, b)))
+        self.array(&a.shape, a.kind, || {
+            a.values.iter().zip(&*b.values).map(|(&x, &y)| a.kind.cast(f(x, y)))
+        })
     }
 
     /// Broadcasts a constant against a shape.

@@ -12,11 +12,11 @@ use crate::model::read_file;
 pub(super) fn encoding(data_type: i32) -> Result<Encoding> {
     match data_type {
         1 => Ok(Encoding::F32),
-        // 9 is bool.
-        2 | 9 => Ok(Encoding::U8),
+        2 => Ok(Encoding::U8),
         3 => Ok(Encoding::I8),
         6 => Ok(Encoding::I32),
         7 => Ok(Encoding::I64),
+        9 => Ok(Encoding::Bool),
         10 => Ok(Encoding::F16),
         11 => Ok(Encoding::F64),
         code => Err(invalid!("data type {code} is not supported; export the model in f32")),
@@ -52,7 +52,7 @@ impl<'a> Constants<'a> {
             .chain(tensor.small_ints.iter().map(small))
             .chain(tensor.ints.iter().map(|&value| value as f64))
             .chain(tensor.doubles.iter().copied());
-        b.array(&shape, encoding.kind(), || values)
+        b.array(&shape, Kind::Plain(encoding), || values)
     }
 
     /// The value of a `Constant` node.
@@ -62,11 +62,11 @@ impl<'a> Constants<'a> {
         match (value.name.as_str(), &value.tensor) {
             ("value", Some(tensor)) => self.tensor(b, tensor),
             ("value_float", _) => Ok(Array::scalar(value.float.into())),
-            ("value_int", _) => b.array(&[], Kind::Integer, || [value.int as f64]),
+            ("value_int", _) => b.array(&[], Kind::I64, || [value.int as f64]),
             ("value_floats", _) => {
-                b.array(&[floats.len()], Kind::Real, || floats.map(|&v| v.into()))
+                b.array(&[floats.len()], Kind::F32, || floats.map(|&v| v.into()))
             }
-            ("value_ints", _) => b.array(&[ints.len()], Kind::Integer, || ints.map(|&v| v as f64)),
+            ("value_ints", _) => b.array(&[ints.len()], Kind::I64, || ints.map(|&v| v as f64)),
             _ => Err(invalid!("only dense numeric constants are supported")),
         }
     }

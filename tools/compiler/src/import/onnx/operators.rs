@@ -5,7 +5,7 @@ use super::{Reader, encoding};
 use crate::Result;
 use crate::error::{ensure, invalid};
 use crate::graph::{BinaryKind, Clamp, Op, PoolKind, ReduceKind, Unary};
-use crate::import::builder::{Array, Builder, Encoding, Value, axes, axis};
+use crate::import::builder::{Array, Builder, Encoding, Kind, Value, axes, axis};
 use crate::import::{Operands, unknown_operator};
 
 impl Operands<Node> for Reader<'_> {
@@ -83,7 +83,7 @@ impl Reader<'_> {
             "Cast" => self.one(node, |b, x| {
                 let to = encoding(node.int("to", 0) as i32)?;
                 ensure!(to != Encoding::F16, "it rounds to float16; export the model in f32");
-                b.cast(x, to.kind())
+                b.cast(x, Kind::Plain(to))
             }),
             "CastLike" => self.two(node, |b, x, like| {
                 b.cast(x, like.constant().unwrap_or(&Array::scalar(0.0)).kind)

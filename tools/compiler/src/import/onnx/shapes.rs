@@ -5,7 +5,7 @@ use super::proto::Node;
 use crate::Result;
 use crate::error::{ensure, invalid};
 use crate::import::Operands;
-use crate::import::builder::{Array, Value, axis, slice};
+use crate::import::builder::{Array, Kind, Value, axis, slice};
 
 impl Reader<'_> {
     pub(super) fn reshape(&mut self, node: &Node) -> Result<Value> {
@@ -99,6 +99,7 @@ impl Reader<'_> {
             return Ok(None);
         };
         let b = &mut self.b;
+        let truth = |array: Array| array.with_kind(Kind::BOOL);
         let array = match (node.operator.as_str(), &operands[..]) {
             ("Sqrt", [x]) => b.map(x, f64::sqrt),
             ("Reciprocal", [x]) => b.map(x, f64::recip),
@@ -107,9 +108,9 @@ impl Reader<'_> {
             ("Ceil", [x]) => b.map(x, f64::ceil),
             ("Abs", [x]) => b.map(x, f64::abs),
             ("Not", [x]) => b.map(x, |x| (x == 0.0).into()),
-            ("Equal", [x, y]) => b.zip(x, y, |x, y| (x == y).into()),
-            ("Less", [x, y]) => b.zip(x, y, |x, y| (x < y).into()),
-            ("Greater", [x, y]) => b.zip(x, y, |x, y| (x > y).into()),
+            ("Equal", [x, y]) => b.zip(x, y, |x, y| (x == y).into()).map(truth),
+            ("Less", [x, y]) => b.zip(x, y, |x, y| (x < y).into()).map(truth),
+            ("Greater", [x, y]) => b.zip(x, y, |x, y| (x > y).into()).map(truth),
             ("Mod", [x, y]) if node.flag("fmod") => b.zip(x, y, |x, y| x % y),
             ("Mod", [x, y]) => b.zip(x, y, |x, y| x - y * (x / y).floor()),
             ("Where", [condition, x, y]) => {
@@ -120,7 +121,9 @@ impl Reader<'_> {
             ("Range", [start, end, step]) => {
                 let (first, step) = (start.single()?, step.single()?);
                 let len = ((end.single()? - first) / step).ceil() as usize;
-                b.array(&[len], start.kind, || (0..len).map(|at| first + at as f64 * step))
+                // onnxruntime adds the step again and again, so the roundings add up too.
+                let next = |value: &f64| Some(start.kind.cast(value + step));
+                b.array(&[len], start.kind, || std::iter::successors(Some(first), next).take(len))
             }
             ("ConstantOfShape", [sizes]) => {
                 let fill = match node.attribute("value") {

@@ -8,7 +8,7 @@ use crate::Result;
 use crate::error::{ensure, invalid};
 use crate::graph::{BinaryKind, Clamp, PoolKind, check_window};
 use crate::import::Operands;
-use crate::import::builder::{Builder, Filters, Value};
+use crate::import::builder::{Builder, Filters, Kind, Value};
 
 impl Reader<'_> {
     pub(super) fn conv(&mut self, node: &Node) -> Result<Value> {
@@ -65,8 +65,10 @@ impl Reader<'_> {
         let training = node.flag("training_mode") || node.outputs.len() > 1;
         ensure!(!training, "it is in training mode; call `model.eval()` before export");
         let x = self.operand(node, 0)?;
-        let [scale, shift, mean, variance] =
-            [1, 2, 3, 4].map(|operand| self.operand(node, operand));
+        // In f64, the gain and the offset are rounded only once.
+        let [scale, shift, mean, variance] = [1, 2, 3, 4].map(|operand| -> Result<Value> {
+            Ok(self.operand(node, operand)?.constant()?.with_kind(Kind::F64).into())
+        });
         let (b, epsilon) = (&mut self.b, f64::from(node.float("epsilon", 1e-5)));
         let gain =
             b.fold(&scale?, &variance?, |scale, variance| scale / (variance + epsilon).sqrt())?;

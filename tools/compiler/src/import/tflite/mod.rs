@@ -119,9 +119,9 @@ impl<'a> Reader<'a> {
     fn real(&mut self, index: i64) -> Result<Array> {
         let array = self.value(index)?.constant()?.clone();
         let Some(Scales { scales, zero_points, axis }) =
-            self.file.tensor(index)?.scales()?.filter(|_| array.kind != Kind::Real)
+            self.file.tensor(index)?.scales()?.filter(|_| !array.kind.is_real())
         else {
-            return Ok(array);
+            return Ok(array.with_kind(Kind::F32));
         };
         let axis = axis.min(array.shape.len().saturating_sub(1));
         let fits = scales.len() == 1 || array.shape.get(axis) == Some(&scales.len());
@@ -131,7 +131,7 @@ impl<'a> Reader<'a> {
             let channel = at / inner % scales.len();
             f64::from(scales[channel]) * (value - zero_points[channel] as f64)
         };
-        self.b.array(&array.shape, Kind::Real, || array.values.iter().enumerate().map(real))
+        self.b.array(&array.shape, Kind::F32, || array.values.iter().enumerate().map(real))
     }
 }
 

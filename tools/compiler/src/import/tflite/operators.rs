@@ -156,7 +156,7 @@ impl Reader<'_> {
     }
 
     fn cast(&mut self, op: &Operator) -> Result<Value> {
-        let kind = self.file.tensor(op.outputs.first().copied().unwrap_or(-1))?.encoding()?.kind();
+        let to = self.file.tensor(op.outputs.first().copied().unwrap_or(-1))?.encoding()?;
         let x = self.operand(op, 0)?;
         // A cast reads the stored values, not what they stand for.
         let stored = match self.b.element_of(&x) {
@@ -165,7 +165,7 @@ impl Reader<'_> {
             element => element,
         };
         let x = self.b.relabel(&x, stored)?;
-        self.b.cast(&x, kind)
+        self.b.cast(&x, Kind::Plain(to))
     }
 
     fn pad(&mut self, op: &Operator) -> Result<Value> {
@@ -175,7 +175,7 @@ impl Reader<'_> {
         let value = match op.optional(2) {
             Some(index) => {
                 let mut value = self.value(index)?.constant()?.clone();
-                value.kind = self.b.element.quantization().map_or(Kind::Real, Kind::Quantized);
+                value.kind = self.b.element.quantization().map_or(Kind::F32, Kind::Quantized);
                 value.single()?
             }
             None => 0.0,
