@@ -3,7 +3,8 @@
 use rp2040_hal::fugit::RateExtU32;
 use rp2040_hal::uart::{DataBits, StopBits, UartConfig, UartPeripheral};
 use rp2040_hal::{self as hal, Clock, pac, rom_data};
-use thumbnet_board::{BAUD, Board, NorFlash, OutputPin, Read, Write, flash::Flash, rp::Rom};
+use thumbnet_board::rp::{Rom, Routines};
+use thumbnet_board::{BAUD, Board, NorFlash, OutputPin, Read, Write, flash::Flash};
 
 /// Sets up the Pico's flash chip. The boot ROM runs it first.
 #[unsafe(link_section = ".boot2")]
@@ -32,17 +33,20 @@ pub fn init() -> Board<impl Read + Write, impl OutputPin, impl NorFlash> {
     let format = UartConfig::new(BAUD.Hz(), DataBits::Eight, None, StopBits::One);
     let serial = UartPeripheral::new(chip.UART0, uart, resets);
 
+    let routines = Routines {
+        connect: rom_data::connect_internal_flash::ptr(),
+        exit_xip: rom_data::flash_exit_xip::ptr(),
+        erase: rom_data::flash_range_erase::ptr(),
+        program: rom_data::flash_range_program::ptr(),
+        flush_cache: rom_data::flash_flush_cache::ptr(),
+        xip_setup: 0x1000_0000 as _, // BOOT2
+    };
+
     Board {
         serial: serial.enable(format, clocks.peripheral_clock.freq()).unwrap(),
         led: pins.gpio25.into_push_pull_output(),
-        flash: Flash(Rom {
-            connect: rom_data::connect_internal_flash::ptr(),
-            exit_xip: rom_data::flash_exit_xip::ptr(),
-            erase: rom_data::flash_range_erase::ptr(),
-            program: rom_data::flash_range_program::ptr(),
-            flush_cache: rom_data::flash_flush_cache::ptr(),
-            xip_setup: 0x1000_0000 as _, // BOOT2
-        }),
+        // SAFETY: these are the chip's own routines, and this firmware uses one core and no DMA.
+        flash: Flash(unsafe { Rom::new(routines) }),
         cycles,
     }
 }

@@ -3,7 +3,8 @@
 use rp235x_hal::fugit::RateExtU32;
 use rp235x_hal::uart::{DataBits, StopBits, UartConfig, UartPeripheral};
 use rp235x_hal::{self as hal, Clock, block::ImageDef, pac, rom_data};
-use thumbnet_board::{BAUD, Board, NorFlash, OutputPin, Read, Write, flash::Flash, rp::Rom};
+use thumbnet_board::rp::{Rom, Routines};
+use thumbnet_board::{BAUD, Board, NorFlash, OutputPin, Read, Write, flash::Flash};
 
 /// Tells the boot ROM that this is a program for the Arm cores.
 #[unsafe(link_section = ".start_block")]
@@ -31,17 +32,20 @@ pub fn init() -> Board<impl Read + Write, impl OutputPin, impl NorFlash> {
     let format = UartConfig::new(BAUD.Hz(), DataBits::Eight, None, StopBits::One);
     let serial = UartPeripheral::new(chip.UART0, uart, resets);
 
+    let routines = Routines {
+        connect: rom_data::connect_internal_flash::ptr(),
+        exit_xip: rom_data::flash_exit_xip::ptr(),
+        erase: rom_data::flash_range_erase::ptr(),
+        program: rom_data::flash_range_program::ptr(),
+        flush_cache: rom_data::flash_flush_cache::ptr(),
+        xip_setup: 0x400E_0000 as _, // where the boot ROM leaves it, in boot RAM
+    };
+
     Board {
         serial: serial.enable(format, clocks.peripheral_clock.freq()).unwrap(),
         led: pins.gpio25.into_push_pull_output(),
-        flash: Flash(Rom {
-            connect: rom_data::connect_internal_flash::ptr(),
-            exit_xip: rom_data::flash_exit_xip::ptr(),
-            erase: rom_data::flash_range_erase::ptr(),
-            program: rom_data::flash_range_program::ptr(),
-            flush_cache: rom_data::flash_flush_cache::ptr(),
-            xip_setup: 0x400E_0000 as _, // where the boot ROM leaves it, in boot RAM
-        }),
+        // SAFETY: these are the chip's own routines, and this firmware uses one core and no DMA.
+        flash: Flash(unsafe { Rom::new(routines) }),
         cycles: thumbnet_board::start_cycle_counter(cortex_m::Peripherals::take().unwrap()),
     }
 }

@@ -9,7 +9,8 @@ const WORD: usize = 256;
 const PAGE: usize = 4096;
 
 /// The boot ROM's routines, found while the flash can still be read.
-pub struct Rom {
+#[derive(Clone, Copy)]
+pub struct Routines {
     /// `connect_internal_flash`.
     pub connect: unsafe extern "C" fn(),
     /// `flash_exit_xip`.
@@ -24,17 +25,29 @@ pub struct Rom {
     pub xip_setup: *const [u32; 64],
 }
 
+/// The controller.
+pub struct Rom(Routines);
+
 impl Rom {
+    /// The controller that calls `routines`.
+    ///
+    /// # Safety
+    /// Each pointer must be what its name says on this chip, because a write or an erase executes
+    /// them all. The second core and DMA must stay away from flash during those.
+    pub const unsafe fn new(routines: Routines) -> Self {
+        Self(routines)
+    }
+
     /// Writes `word` at `address`, or erases the page there.
     unsafe fn change(&self, address: usize, word: Option<&[u8; WORD]>) {
         // SAFETY: the caller vouches for the address. The set-up code is position independent
         // Thumb code that returns, and what `in_ram` uses is on the stack or in ROM.
         cortex_m::interrupt::free(|_| unsafe {
-            let setup = self.xip_setup.read_volatile();
+            let setup = self.0.xip_setup.read_volatile();
             let enter_xip = core::mem::transmute::<*const u8, unsafe extern "C" fn()>(
                 setup.as_ptr().cast::<u8>().add(1),
             );
-            let rom = core::hint::black_box(Self { ..*self });
+            let rom = core::hint::black_box(self.0);
             core::hint::black_box(&setup);
             cortex_m::asm::dsb();
             cortex_m::asm::isb();
@@ -47,7 +60,7 @@ impl Rom {
 #[inline(never)]
 #[unsafe(link_section = ".data.change_flash")]
 unsafe fn in_ram(
-    rom: &Rom,
+    rom: &Routines,
     offset: u32,
     word: Option<&[u8; WORD]>,
     enter_xip: unsafe extern "C" fn(),

@@ -1,13 +1,22 @@
 //! The plans that the kernels can run.
 
 use super::{Core, Method, Packing, Plan, Tile};
-use crate::window::{Axis, Sharing};
+use crate::window::{Axis, Convolution, Sharing, Window};
 
 /// The largest offset that a Thumb-2 load or store can encode, less room for one step.
 const REACH: usize = 3900;
 
-/// Keeps every product of sizes inside 32 bits.
+/// The limit on a size or a count of values. With it, a plan's arithmetic stays within 32 bits.
 const LARGEST: usize = 1 << 24;
+
+/// The limit on the bytes that a step through the padded input can reach.
+const LARGEST_PADDED: usize = 1 << 26;
+
+/// Whether the true product of `factors` is positive and below `limit`.
+const fn is_size([a, b, c]: [usize; 3], limit: usize) -> bool {
+    let product = a.saturating_mul(b).saturating_mul(c);
+    0 < product && product < limit
+}
 
 impl Tile {
     /// Whether the core has this tile, and the registers for it.
@@ -35,6 +44,7 @@ impl Plan {
     pub const fn check(&self, core: Core) -> bool {
         self.tile.exists_on(core)
             && self.tile.unroll > 0
+            && self.tile.unroll < LARGEST
             && self.rounding.shift < 32
             && self.is_a_layer()
             && self.tile.block <= self.group_maps()
@@ -42,20 +52,34 @@ impl Plan {
             && self.suits_method(core)
     }
 
+    /// Each line may use only the sizes that the lines before it have bounded: a product that
+    /// has wrapped could pass for a small one.
     const fn is_a_layer(&self) -> bool {
         const fn is_sound(axis: Axis) -> bool {
-            let all = axis.size | axis.stride | axis.dilation | axis.before | axis.after;
-            axis.size > 0 && axis.stride > 0 && axis.dilation > 0 && all < LARGEST
+            is_size([axis.size, axis.dilation, 1], LARGEST)
+                && is_size([axis.stride, 1, 1], LARGEST)
+                && (axis.before | axis.after) < LARGEST
+        }
+        /// The padded input, and one step beyond it.
+        const fn reach(axis: Axis, inputs: usize) -> usize {
+            axis.before + inputs + axis.after + axis.stride + axis.dilation - 2
         }
         let geometry = &self.geometry;
-        is_sound(geometry.window.rows)
-            && is_sound(geometry.window.columns)
-            && geometry.groups > 0
-            && geometry.input.channels.is_multiple_of(geometry.groups)
-            && geometry.maps.is_multiple_of(geometry.groups)
-            && geometry.input.values() > 0
+        let Convolution { input, window: Window { rows, columns }, maps, groups, .. } = *geometry;
+        is_sound(rows)
+            && is_sound(columns)
+            && is_size([input.height, input.width, input.channels], LARGEST)
+            && is_size(
+                [reach(rows, input.height), reach(columns, input.width), input.channels],
+                LARGEST_PADDED,
+            )
+            && is_size([geometry.output().height, geometry.output().width, maps], LARGEST)
+            && groups > 0
+            && input.channels.is_multiple_of(groups)
+            && maps.is_multiple_of(groups)
+            && is_size([rows.size, columns.size, geometry.group_channels()], LARGEST)
+            && is_size([geometry.filters(), geometry.filter_len(), 1], LARGEST)
             && self.units().values() > 0
-            && (geometry.input.values() | self.units().values() | geometry.filter_len()) < LARGEST
     }
 
     const fn patch_fits(&self) -> bool {
@@ -96,5 +120,49 @@ impl Plan {
         let stores_reach =
             (lanes - 1) * self.destination_lane_step() < REACH || matches!(core, Core::Armv6m);
         loads_reach && stores_reach && (lanes == 1 || !matches!(geometry.sharing, Sharing::Nothing))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::{Patch, Rounding};
+    use super::*;
+
+    #[test]
+    fn no_size_passes_by_wrapping() {
+        let tile =
+            Tile { method: Method::Wide, packing: Packing::Pairs, lanes: 1, block: 1, unroll: 1 };
+        let plan = Plan {
+            geometry: Convolution::dense(4, 4),
+            pool: false,
+            tile,
+            patch: Patch { rows: 1, columns: 1 },
+            rounding: Rounding { shift: 1, negatives: true, uniform: false },
+        };
+        assert!(plan.check(Core::Dsp));
+        let fields: [fn(&mut Plan) -> &mut usize; 13] = [
+            |plan| &mut plan.geometry.input.height,
+            |plan| &mut plan.geometry.input.width,
+            |plan| &mut plan.geometry.input.channels,
+            |plan| &mut plan.geometry.maps,
+            |plan| &mut plan.geometry.groups,
+            |plan| &mut plan.geometry.window.rows.size,
+            |plan| &mut plan.geometry.window.rows.stride,
+            |plan| &mut plan.geometry.window.rows.before,
+            |plan| &mut plan.geometry.window.columns.dilation,
+            |plan| &mut plan.geometry.window.columns.after,
+            |plan| &mut plan.patch.rows,
+            |plan| &mut plan.patch.columns,
+            |plan| &mut plan.tile.unroll,
+        ];
+        // Four times each of these wraps to almost nothing, on this host or in 32 bits.
+        for huge in [usize::MAX / 4 + 2, usize::MAX / 4 + 5, (1 << 30) + 1, usize::MAX] {
+            for (first, second) in fields.iter().flat_map(|a| fields.iter().map(move |b| (a, b))) {
+                let mut plan = plan;
+                *second(&mut plan) = 4;
+                *first(&mut plan) = huge;
+                assert!(!plan.check(Core::Dsp), "{plan:?}");
+            }
+        }
     }
 }

@@ -4,13 +4,13 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::path::Path;
 
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
 /// How much worse a figure may get, in percent.
 const TOLERANCE: u64 = 1;
 
 /// What was measured.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 pub struct Name {
     pub model: String,
     pub cpu: String,
@@ -23,7 +23,9 @@ pub struct Figures(pub BTreeMap<Name, u64>);
 
 impl Figures {
     pub fn read(path: &Path) -> csv::Result<Self> {
-        csv::Reader::from_path(path)?.deserialize().collect::<Result<_, _>>().map(Self)
+        let name = |(model, cpu, figure, value)| (Name { model, cpu, figure }, value);
+        let lines = csv::Reader::from_path(path)?.into_deserialize().map(|line| line.map(name));
+        lines.collect::<Result<_, _>>().map(Self)
     }
 
     pub fn write(&self, path: &Path) -> csv::Result<()> {

@@ -58,6 +58,8 @@ fn check(cpu: Cpu, firmware: &Firmware) {
     let cycles = |count: u32| firmware.cycles(&[&count.to_le_bytes()]).unwrap()[0].total;
     let subtract_and_branch = if cpu == Cpu::M0Plus { 3 } else { 4 };
     assert_eq!(cycles(1100) - cycles(100), 1000 * subtract_and_branch);
+    let cases = [100u32, 1100, 200].map(u32::to_le_bytes).concat();
+    assert_eq!(firmware.cycles(&[&cases]).unwrap()[0].total, cycles(1100), "the slowest counts");
 }
 
 #[test]
