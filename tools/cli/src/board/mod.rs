@@ -1,6 +1,8 @@
 //! Reaches a board, through a serial port or in QEMU.
 
 mod firmware;
+#[cfg(test)]
+mod released;
 mod session;
 #[cfg(test)]
 mod tests;
