@@ -1,31 +1,33 @@
-//! Picks the kernel back ends from the target.
+//! Picks the kernels from the target.
 
-#[path = "src/int8/plan/cores.rs"]
-mod cores;
+#[path = "src/kernel/backend.rs"]
+mod backend;
 
-use std::env;
+use std::path::Path;
+use std::{env, fs};
 
-use cores::Core;
+use backend::Backend;
 
 fn main() {
     println!("cargo::rerun-if-changed=build.rs");
-    println!("cargo::rustc-check-cfg=cfg(armv6m, armv7m, dsp, optional_dsp, fpu)");
+    println!("cargo::rustc-check-cfg=cfg(thumb, thumb2, dsp, optional_dsp, fpu)");
     // Lets the command line embed this crate's source, to build firmware anywhere.
     println!("cargo::metadata=root={}", env!("CARGO_MANIFEST_DIR"));
 
     let target = env::var("TARGET").expect("cargo sets TARGET");
     let flags = env::var("CARGO_ENCODED_RUSTFLAGS").unwrap_or_default();
-    let cfgs: &[&str] = match Core::for_target(&target, &flags) {
-        None => &[],
-        Some(Core::Armv6m) => &["armv6m"],
-        Some(Core::Armv7m) => &["armv6m", "armv7m"],
-        Some(Core::Dsp) if target.starts_with("thumbv7em") => &["armv6m", "armv7m", "dsp"],
-        Some(Core::Dsp) => &["armv6m", "armv7m", "dsp", "optional_dsp"],
-    };
-    for cfg in cfgs {
-        println!("cargo::rustc-cfg={cfg}");
+    let backend = Backend::for_target(&target, &flags);
+    for set in backend.instruction_sets() {
+        println!("cargo::rustc-cfg={set}");
+    }
+    // On ARMv8-M the target alone does not tell the assembler of the DSP extension.
+    if backend == Backend::Dsp && target.starts_with("thumbv8m") {
+        println!("cargo::rustc-cfg=optional_dsp");
     }
     if target.starts_with("thumb") && target.ends_with("eabihf") {
         println!("cargo::rustc-cfg=fpu");
     }
+    let folder = env::var_os("OUT_DIR").expect("cargo sets OUT_DIR");
+    fs::write(Path::new(&folder).join("backend.rs"), format!("Backend::{backend:?}"))
+        .expect("OUT_DIR is writable");
 }

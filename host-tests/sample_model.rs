@@ -1,6 +1,6 @@
 //! The model that `build.rs` emits, and that `tests/compiled` then calls.
 
-use thumbnet_build::graph::{BinaryKind, Clamp, Element, Graph, Op, Quantization, Tensor};
+use thumbnet_build::graph::{Binary, BinaryKind, Clamp, Element, Graph, Op, Quantization, Tensor};
 use thumbnet_build::{About, Model, Scaling, Task};
 
 /// Text that would end a string, a comment and a module, and then fail the build.
@@ -14,7 +14,7 @@ pub fn model(name: &str) -> Model {
     let mut graph = Graph::default();
     let (a, b) = (graph.add_input(name, &[1, 2], signed), graph.add_input(name, &[1, 2], unsigned));
     let b = graph.add_node(Op::Convert, &[b], tensor(signed));
-    let subtract = Op::Binary { kind: BinaryKind::Sub, clamp: Clamp::NONE };
+    let subtract = Op::Binary(Binary { kind: BinaryKind::Sub, clamp: Clamp::NONE });
     let difference = graph.add_node(subtract, &[a, b], tensor(signed));
     graph.outputs = vec![difference, graph.add_node(Op::Convert, &[b], tensor(Element::F32))];
     let about = About {

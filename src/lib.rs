@@ -7,21 +7,24 @@
 //! | Teach a frozen int8 model on the device | [`learn`] |
 //! | Fit a line, a curve or clusters | [`classic`] |
 //!
-//! The feature `defmt` implements `defmt::Format`, and `micromath` replaces libm in the few calls
-//! where it is faster.
+//! The feature `defmt` implements `defmt::Format`, `serde` covers the types that a model file
+//! holds, and `micromath` replaces libm in the few calls where it is faster.
 
 #![no_std]
 
 pub mod classic;
 pub mod int8;
-pub mod kernel;
+mod kernel;
 pub mod layer;
 pub mod learn;
 pub mod math;
 pub mod net;
 pub mod op;
 pub mod random;
+#[doc(hidden)]
+pub mod step;
 pub mod train;
+pub mod unary;
 pub mod window;
 
 /// What it takes to declare, run and train an f32 network.
@@ -30,4 +33,14 @@ pub mod prelude {
     pub use crate::net::Network;
     pub use crate::network;
     pub use crate::train::{Adam, BatchSgd, Momentum, Sgd};
+}
+
+/// Includes the module that `build.rs` emitted under this name.
+///
+/// After `include_model!("kws")`, `kws::run(&mut kws::Arena::new())` runs the model.
+#[macro_export]
+macro_rules! include_model {
+    ($name:literal) => {
+        include!(concat!(env!("OUT_DIR"), "/", $name, ".rs"));
+    };
 }

@@ -4,9 +4,43 @@
 
 use core::ops::Range;
 
+/// The most values in an activation, or weights in a layer.
+pub const MAX_VALUES: usize = 1 << 24;
+
+/// Why a window or a convolution is impossible.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
+#[non_exhaustive]
+pub enum Misfit {
+    /// The size of this name is zero.
+    Zero(&'static str),
+    /// A size, or a product of sizes, is past [`MAX_VALUES`].
+    TooLarge,
+    /// The window is larger than the padded input.
+    Window {
+        /// The rows that it spans.
+        height: usize,
+        /// The columns that it spans.
+        width: usize,
+    },
+    /// The channels or the maps are not a multiple of the groups.
+    Groups {
+        /// The number of groups.
+        groups: usize,
+        /// The number of maps.
+        maps: usize,
+    },
+}
+
+/// Whether the true product of three sizes is at most `limit`.
+pub(crate) const fn is_within([a, b, c]: [usize; 3], limit: usize) -> bool {
+    a.saturating_mul(b).saturating_mul(c) <= limit
+}
+
 /// The size of an activation, which is stored row by row with its channels last.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Shape {
     /// Rows.
     pub height: usize,
@@ -49,6 +83,7 @@ impl core::fmt::Display for Shape {
 /// Tap `k` of output `o` reads input `o * stride + k * dilation - before`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Axis {
     /// Taps in the window.
     pub size: usize,
@@ -69,6 +104,36 @@ impl Axis {
     /// No padding and no dilation.
     pub const fn valid(size: usize, stride: usize) -> Self {
         Self { size, stride, dilation: 1, before: 0, after: 0 }
+    }
+
+    /// Checks that no step is zero, and that arithmetic on the axis cannot overflow.
+    pub const fn check(self) -> Result<(), Misfit> {
+        let Self { size, stride, dilation, before, after } = self;
+        if size == 0 {
+            Err(Misfit::Zero("window size"))
+        } else if stride == 0 || dilation == 0 {
+            Err(Misfit::Zero("stride or dilation"))
+        } else if !is_within([size, dilation, 1], MAX_VALUES)
+            || stride | before | after >= MAX_VALUES
+        {
+            Err(Misfit::TooLarge)
+        } else {
+            Ok(())
+        }
+    }
+
+    /// The inputs that some of the `outputs` read, and the axis that gives just those from them.
+    pub const fn band(self, outputs: Range<usize>, inputs: usize) -> (Range<usize>, Self) {
+        const fn min(a: usize, b: usize) -> usize {
+            if a < b { a } else { b }
+        }
+        let start = outputs.start * self.stride;
+        let end = outputs.end.saturating_sub(1) * self.stride + self.span();
+        let (first, last) = (start.saturating_sub(self.before), end.saturating_sub(self.before));
+        let (first, last) = (min(first, inputs), min(last, inputs));
+        let before = min(self.before.saturating_sub(start), end.wrapping_sub(start));
+        let after = end.wrapping_sub(start + before).wrapping_sub(last.wrapping_sub(first));
+        (first..last, Self { before, after, ..self })
     }
 
     /// Pads so that `inputs` give `ceil(inputs / stride)` outputs. Odd padding goes behind, as in
@@ -113,6 +178,7 @@ impl Axis {
 /// A window that slides over rows and columns.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Window {
     /// Downwards.
     pub rows: Axis,
@@ -129,6 +195,39 @@ impl Window {
         self.rows.size * self.columns.size
     }
 
+    /// The shape of `maps` maps of this window over `input`, if there can be such a thing. No
+    /// arithmetic on sizes that pass can overflow 32 bits.
+    pub const fn check(self, input: Shape, maps: usize) -> Result<Shape, Misfit> {
+        let Self { rows, columns } = self;
+        if input.height == 0 || input.width == 0 || input.channels == 0 {
+            return Err(Misfit::Zero("input size"));
+        } else if maps == 0 {
+            return Err(Misfit::Zero("number of maps"));
+        } else if let (Err(misfit), _) | (_, Err(misfit)) = (rows.check(), columns.check()) {
+            return Err(misfit);
+        } else if !is_within([input.height, input.width, input.channels], MAX_VALUES)
+            || !is_within([rows.span(), columns.span(), 1], MAX_VALUES)
+        {
+            return Err(Misfit::TooLarge);
+        }
+        let output = self.output(input, maps);
+        if output.height == 0 || output.width == 0 {
+            Err(Misfit::Window { height: rows.span(), width: columns.span() })
+        } else if !is_within([output.height, output.width, maps], MAX_VALUES) {
+            Err(Misfit::TooLarge)
+        } else {
+            Ok(output)
+        }
+    }
+
+    /// For some `rows` of the output: the first value of `input` that they read, the shape that
+    /// they read from there, and the window that gives just them.
+    pub const fn band(self, rows: Range<usize>, input: Shape) -> (usize, Shape, Self) {
+        let (read, rows) = self.rows.band(rows, input.height);
+        let band = Shape { height: read.end.wrapping_sub(read.start), ..input };
+        (read.start * input.width * input.channels, band, Self { rows, ..self })
+    }
+
     /// The shape of `channels` maps of this window over `input`.
     pub const fn output(self, input: Shape, channels: usize) -> Shape {
         Shape::new(self.rows.outputs(input.height), self.columns.outputs(input.width), channels)
@@ -138,6 +237,8 @@ impl Window {
 /// What the positions of a convolution have in common.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+#[cfg_attr(feature = "serde", serde(rename_all = "snake_case"))]
 pub enum Sharing {
     /// One filter and one bias for each map.
     WeightsAndBias,
@@ -153,6 +254,7 @@ pub enum Sharing {
 /// shared has `[output rows, output columns]` in front.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Convolution {
     /// The shape that the layer reads.
     pub input: Shape,
@@ -176,6 +278,25 @@ impl Convolution {
             maps: units,
             groups: 1,
             sharing: Sharing::WeightsAndBias,
+        }
+    }
+
+    /// The shape that the layer writes, if there can be such a layer: see [`Window::check`].
+    pub const fn check(&self) -> Result<Shape, Misfit> {
+        let Self { input, window, maps, groups, .. } = *self;
+        match window.check(input, maps) {
+            Ok(_) if !input.channels.is_multiple_of(groups) || !maps.is_multiple_of(groups) => {
+                Err(Misfit::Groups { groups, maps })
+            }
+            Ok(_)
+                if !is_within(
+                    [self.filters(), window.taps(), self.group_channels()],
+                    MAX_VALUES,
+                ) =>
+            {
+                Err(Misfit::TooLarge)
+            }
+            checked => checked,
         }
     }
 

@@ -11,7 +11,6 @@ use std::path::PathBuf;
 use std::{env, fs};
 
 use thumbnet_build::compile::{Backend, Goal};
-use thumbnet_build::graph::Element;
 use thumbnet_build::network::Sequential;
 use thumbnet_build::{Model, Task};
 
@@ -48,7 +47,7 @@ fn write(name: &str, contents: impl AsRef<[u8]>) -> Result<()> {
 
 fn build() -> Result<()> {
     println!("cargo::rerun-if-changed=digits.bin");
-    println!("cargo::rustc-check-cfg=cfg(integer_head)");
+    println!("cargo::rustc-check-cfg=cfg(integer_head, stateful)");
     println!(r#"cargo::rustc-check-cfg=cfg(learning, values("nothing", "head", "network"))"#);
     let path = variable("THUMBNET_MODEL").unwrap_or("../../models/cnn-int8.safetensors".into());
     let model = Model::open(path)?;
@@ -56,7 +55,7 @@ fn build() -> Result<()> {
         variable("THUMBNET_RAM_KB").ok_or("build in a board's folder, such as boards/pico")?;
     let ram = ram.to_string_lossy().parse::<usize>()? * 1024;
 
-    let is_real = model.graph.tensors.iter().all(|tensor| tensor.element == Element::F32);
+    let is_real = model.graph.is_real();
     let has_fpu = env::var("TARGET")?.ends_with("eabihf");
     let plan = match &*variable("THUMBNET_LEARN").unwrap_or("auto".into()).to_string_lossy() {
         "auto" => head(&model, ram, !has_fpu)
@@ -100,14 +99,18 @@ fn room(ram: usize, needed: usize, purpose: &str) -> Result<usize> {
     })
 }
 
-fn arena_bytes(model: &Model) -> Result<usize> {
+fn ram_bytes(model: &Model) -> Result<usize> {
     let backend = Backend::for_target(&env::var("TARGET")?, &env::var("CARGO_ENCODED_RUSTFLAGS")?);
-    Ok(model.compile(backend, Goal::Speed)?.arena_bytes())
+    let program = model.compile(backend, Goal::Speed)?;
+    Ok(program.arena_bytes() + program.state_bytes())
 }
 
 fn frozen(model: &Model, ram: usize) -> Result<Plan> {
-    room(ram, arena_bytes(model)?, "running this model")?;
+    room(ram, ram_bytes(model)?, "running this model")?;
     model.emit("whole")?;
+    if !model.graph.states.is_empty() {
+        println!("cargo::rustc-cfg=stateful");
+    }
     let architecture = model.fingerprint();
     Ok(Plan { module: "nothing", architecture, learning: "Nothing".into(), replay: 0 })
 }
@@ -117,7 +120,7 @@ fn head(model: &Model, ram: usize, integer: bool) -> Result<Plan> {
     let layer = split.last_layer();
     let (classes, example) = (layer.classes(), layer.features.next_multiple_of(2) + 2);
     // An example passes through the stack on its way to the replay buffer.
-    let arenas = arena_bytes(&split.frozen)? + arena_bytes(&split.last)? + 2 * example;
+    let arenas = ram_bytes(&split.frozen)? + ram_bytes(&split.last)? + 2 * example;
     let left = room(ram, arenas + 4 * layer.storage(classes), "a head on this model")?;
 
     let class = 4 * (layer.storage(1) - layer.storage(0)) + 32;

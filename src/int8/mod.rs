@@ -1,23 +1,14 @@
-//! int8 layers, which round exactly as TFLite Micro does and use no floats.
+//! int8 arithmetic, which rounds exactly as TFLite Micro does.
 //!
-//! A [`Layer`] holds plain weights and runs anywhere. On Cortex-M, `thumbnet-build` packs each
-//! layer for the core's own kernels and names it with the const-generic [`types`].
+//! A [`QuantizedConv`] holds plain weights and runs anywhere. For Cortex-M, `thumbnet-build` packs
+//! each layer for the core's own kernels.
 
-mod layer;
+mod conv;
+#[doc(hidden)]
+pub mod fixed;
 mod multiplier;
-pub mod plan;
-mod portable;
-pub mod types;
+mod quantization;
 
-#[cfg(armv6m)]
-pub use crate::kernel::conv::Tiled;
-pub use layer::{Layer, Placement, Spec};
+pub use conv::{ConvSpec, Placement, QuantizedConv};
 pub use multiplier::Multiplier;
-pub use portable::Portable;
-
-/// The names that the source of a compiled layer uses.
-pub mod prelude {
-    pub use super::types::*;
-    pub use super::{Placement, Spec};
-    pub use crate::window::{Axis, Convolution, Shape, Sharing, Window};
-}
+pub use quantization::Quantization;

@@ -1,3 +1,5 @@
+//! Factors without floats.
+
 /// A real factor in fixed point: `mantissa * 2^(exponent - 31)`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, bytemuck::Pod, bytemuck::Zeroable)]
 #[repr(C)]
@@ -22,6 +24,11 @@ impl Multiplier {
             31.. => Self { mantissa: i32::MAX, exponent: 30 },
             _ => Self { mantissa, exponent },
         }
+    }
+
+    /// The multiplier for a 9-bit value. Any factor past 512 saturates, and must not overflow.
+    pub fn saturating(factor: f64) -> Self {
+        Self::from_real(factor.clamp(-512.0, 512.0))
     }
 
     /// Scales `value`, rounding twice: to nearest with ties up after the multiplication, then to

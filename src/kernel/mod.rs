@@ -1,19 +1,76 @@
-//! Inner loops: a portable version of each, and one for each core that can do better.
+//! Inner loops, and the choice among their families.
+//!
+//! | Folder | Holds |
+//! |---|---|
+//! | `portable` | The family for any target, and the reference for the others |
+//! | `thumb` | The integer family for Cortex-M |
+//! | `vfp` | The f32 family for Cortex-M with an FPU |
+//! | `elementwise`, `pool`, `float` | The loops round a family's innermost steps, which all share |
+//!
+//! The shared loops are unrolled by hand, so their speed does not depend on the opt-level. Each
+//! checks its bounds once, and does nothing if they fail.
 
 #![allow(unsafe_code)]
 
-#[cfg(armv6m)]
-pub mod conv;
+/// Repeats `$body` for each `$index` below a constant, unrolled at any opt-level up to four.
+macro_rules! unroll {
+    ($index:ident < $count:expr => $body:block) => {
+        unroll!(@each $index < $count => $body, 0 1 2 3);
+    };
+    (@each $index:ident < $count:expr => $body:block, $($value:literal)*) => {
+        $(if const { $count > $value } {
+            let $index: usize = $value;
+            $body
+        })*
+    };
+}
+
+mod backend;
+pub mod elementwise;
 pub mod float;
-pub mod vector;
+pub mod memory;
+pub mod pool;
+pub mod portable;
+pub mod thumb;
+#[cfg(fpu)]
+mod vfp;
+
+pub use backend::Backend;
+#[cfg(not(fpu))]
+use portable::float as float_steps;
+#[cfg(not(thumb2))]
+pub use portable::scalar::saturate;
+#[cfg(not(dsp))]
+pub use portable::{scalar::add_high_product, word};
+#[cfg(dsp)]
+pub use thumb::dsp::{self as word, add_high_product};
+#[cfg(thumb2)]
+pub use thumb::thumb2::saturate;
+#[cfg(fpu)]
+use vfp as float_steps;
+
+/// The back end that this build has.
+pub const BACKEND: Backend = include!(concat!(env!("OUT_DIR"), "/backend.rs"));
+
+/// Whether this is ARMv6-M, with its eight working registers and 32-bit products.
+pub const BASELINE: bool = matches!(BACKEND, Backend::Armv6m);
+
+/// Whether f32 arithmetic is a call into the soft-float library.
+pub const SOFT_FLOAT: bool = cfg!(all(thumb, not(fpu)));
+
+/// Keeps the loop around it from being unrolled, which costs much flash for little gain.
+#[inline(always)]
+pub fn keep_rolled() {
+    core::hint::black_box(());
+}
 
 /// The same pointer, which the optimiser must now keep as it is. Without this, it unrolls loops
 /// again, rewrites their addressing or hoists their loads, and runs out of registers.
 #[inline(always)]
 fn opaque<T>(pointer: *const T) -> *const T {
-    #[cfg(armv6m)]
+    #[cfg(thumb)]
     let mut pointer = pointer;
-    #[cfg(armv6m)]
+    #[cfg(thumb)]
     #[expect(clippy::pointers_in_nomem_asm_block, reason = "it is not read through")]
     // SAFETY: there is no instruction.
     unsafe {

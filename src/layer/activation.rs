@@ -2,8 +2,9 @@
 
 use crate::kernel::float::{self, update, zip};
 use crate::math;
+use crate::unary::{Clamp, Unary};
 
-/// A function of a layer's results.
+/// A function of a layer's results that training knows the gradient of.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub enum Activation {
@@ -22,6 +23,23 @@ pub enum Activation {
 }
 
 impl Activation {
+    /// The function that it applies to each value, if it is one.
+    pub const fn unary(self) -> Option<Unary> {
+        match self {
+            Self::Relu => Some(Unary::Clamp(Clamp::RELU)),
+            Self::Relu6 => Some(Unary::Clamp(Clamp::RELU6)),
+            Self::Sigmoid => Some(Unary::Sigmoid),
+            Self::Tanh => Some(Unary::Tanh),
+            Self::Identity | Self::Softmax => None,
+        }
+    }
+
+    /// The activation that applies `function`, if it can be trained.
+    pub fn from_unary(function: Unary) -> Option<Self> {
+        let all = [Self::Relu, Self::Relu6, Self::Sigmoid, Self::Tanh];
+        all.into_iter().find(|activation| activation.unary() == Some(function))
+    }
+
     pub(crate) fn apply<const LANES: usize>(self, channels: usize, values: &mut [f32]) {
         match self {
             Self::Identity => {}

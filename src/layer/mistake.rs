@@ -1,6 +1,6 @@
 //! What can be wrong with a list of layers, in words that a compiler can print.
 
-use crate::window::Shape;
+use crate::window::{MAX_VALUES, Misfit, Shape};
 
 /// A layer that cannot follow those before it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -19,22 +19,8 @@ pub struct Mistake {
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]
 #[non_exhaustive]
 pub enum Problem {
-    /// The window is larger than the padded input.
-    Window {
-        /// The rows that it spans.
-        height: usize,
-        /// The columns that it spans.
-        width: usize,
-    },
-    /// The channels or the maps are not a multiple of the groups.
-    Groups {
-        /// The number of groups.
-        groups: usize,
-        /// The number of maps.
-        maps: usize,
-    },
-    /// The size of this name is zero.
-    Zero(&'static str),
+    /// Its sizes do not work together.
+    Geometry(Misfit),
     /// The share to drop is negative, or everything.
     Dropout,
     /// An option breaks this rule.
@@ -44,18 +30,9 @@ pub enum Problem {
 impl Mistake {
     /// Says what is wrong with the layer that the user wrote as `name`.
     pub const fn message(&self, name: &str) -> Message {
-        let Shape { height, width, channels } = self.input;
         let start = Message::EMPTY.fill("layer {}, `", &[self.index + 1]).text(name).text("`: ");
         match self.problem {
-            Problem::Window { height: rows, width: columns } => start.fill(
-                "a {}x{} window does not fit its {}x{}x{} input",
-                &[rows, columns, height, width, channels],
-            ),
-            Problem::Groups { groups, maps } => start.fill(
-                "{} channels and {} maps cannot be cut into {} equal groups",
-                &[channels, maps, groups],
-            ),
-            Problem::Zero(size) => start.text("its ").text(size).text(" is zero"),
+            Problem::Geometry(misfit) => start.misfit(misfit, self.input),
             Problem::Dropout => start.text("dropout must be from 0% to under 100%"),
             Problem::Misplaced(rule) => start.text(rule),
         }
@@ -70,7 +47,27 @@ pub struct Message {
 }
 
 impl Message {
-    const EMPTY: Self = Self { bytes: [0; 256], len: 0 };
+    /// No text.
+    pub const EMPTY: Self = Self { bytes: [0; 256], len: 0 };
+
+    /// Adds what is wrong with a layer that reads `input`.
+    pub const fn misfit(self, misfit: Misfit, input: Shape) -> Self {
+        let Shape { height, width, channels } = input;
+        match misfit {
+            Misfit::Window { height: rows, width: columns } => self.fill(
+                "a {}x{} window does not fit its {}x{}x{} input",
+                &[rows, columns, height, width, channels],
+            ),
+            Misfit::Groups { groups, maps } => self.fill(
+                "{} channels and {} maps cannot be cut into {} equal groups",
+                &[channels, maps, groups],
+            ),
+            Misfit::Zero(size) => self.text("its ").text(size).text(" is zero"),
+            Misfit::TooLarge => {
+                self.fill("it is past the limit of {} outputs or weights", &[MAX_VALUES])
+            }
+        }
+    }
 
     /// The text.
     pub const fn as_str(&self) -> &str {

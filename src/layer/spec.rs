@@ -1,7 +1,7 @@
 //! Layers before their shapes are known, and shape inference.
 
 use super::{Activation, Layer, Mistake, Operation, Pooling, Problem};
-use crate::window::{Axis, Convolution, Shape, Sharing, Window};
+use crate::window::{Axis, Convolution, Misfit, Shape, Sharing, Window};
 
 /// A layer as a user writes it.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -81,22 +81,20 @@ impl Spec {
 
     /// The layer that this is when it reads `input`.
     pub const fn on(&self, input: Shape) -> Result<Layer, Problem> {
-        if input.values() == 0 {
-            return Err(Problem::Zero("input size"));
-        }
-        let window = match self.checked_window(input) {
+        let window = match self.padded_window(input) {
             Ok(window) => window,
             Err(problem) => return Err(problem),
         };
         let copy = Layer::copy(input);
         let (maps, groups) = match self.kind {
-            Kind::Dense(0) => return Err(Problem::Zero("number of units")),
-            Kind::Conv(0) | Kind::Depthwise(0) => return Err(Problem::Zero("number of maps")),
+            Kind::Dense(0) => return Err(Problem::Geometry(Misfit::Zero("number of units"))),
             Kind::Dense(units) => {
-                return Ok(self.weighted(input, Convolution::dense(input.values(), units)));
+                return self.weighted(input, Convolution::dense(input.values(), units));
             }
             Kind::Conv(maps) => (maps, self.groups),
-            Kind::Depthwise(multiplier) => (multiplier * input.channels, input.channels),
+            Kind::Depthwise(multiplier) => {
+                (multiplier.saturating_mul(input.channels), input.channels)
+            }
             Kind::Pool(pooling) | Kind::GlobalPool(pooling) => {
                 let output = window.output(input, input.channels);
                 return Ok(Layer { output, operation: Operation::Pool(pooling, window), ..copy });
@@ -107,21 +105,21 @@ impl Spec {
             }
             Kind::Dropout(_) => return Err(Problem::Dropout),
         };
-        if !maps.is_multiple_of(groups) || !input.channels.is_multiple_of(groups) {
-            return Err(Problem::Groups { groups, maps });
-        }
-        Ok(self.weighted(input, Convolution { input, window, maps, groups, sharing: self.sharing }))
+        self.weighted(input, Convolution { input, window, maps, groups, sharing: self.sharing })
     }
 
-    const fn weighted(&self, input: Shape, geometry: Convolution) -> Layer {
-        let (weights, biases) =
-            (geometry.filters().saturating_mul(geometry.filter_len()), geometry.biases());
+    const fn weighted(&self, input: Shape, geometry: Convolution) -> Result<Layer, Problem> {
+        let output = match geometry.check() {
+            Ok(output) => output,
+            Err(misfit) => return Err(Problem::Geometry(misfit)),
+        };
+        let (weights, biases) = (geometry.weights(), geometry.biases());
         let operation = Operation::Weights { geometry, weights, biases, frozen: self.frozen };
-        Layer { output: geometry.output(), operation, ..Layer::copy(input) }
+        Ok(Layer { output, operation, ..Layer::copy(input) })
     }
 
     /// Checks that the options suit the kind and that the window fits, and pads it.
-    const fn checked_window(&self, input: Shape) -> Result<Window, Problem> {
+    const fn padded_window(&self, input: Shape) -> Result<Window, Problem> {
         const fn is_plain(axis: Axis) -> bool {
             axis.dilation == 1 && axis.before == 0 && axis.after == 0
         }
@@ -140,11 +138,8 @@ impl Spec {
         if !slides && (self.same || !is_plain(rows) || !is_plain(columns)) {
             return Err(Problem::Misplaced("only a layer with a window can be padded or dilated"));
         }
-        if rows.size * columns.size == 0 {
-            return Err(Problem::Zero("window size"));
-        }
-        if rows.stride * columns.stride * rows.dilation * columns.dilation == 0 {
-            return Err(Problem::Zero("stride or dilation"));
+        if let (Err(misfit), _) | (_, Err(misfit)) = (rows.check(), columns.check()) {
+            return Err(Problem::Geometry(misfit));
         }
         if let Kind::GlobalPool(_) = self.kind {
             (rows.size, columns.size) = (input.height, input.width);
@@ -152,9 +147,10 @@ impl Spec {
         if self.same {
             (rows, columns) = (rows.same(input.height), columns.same(input.width));
         }
-        if rows.outputs(input.height) == 0 || columns.outputs(input.width) == 0 {
-            return Err(Problem::Window { height: rows.span(), width: columns.span() });
+        let window = Window { rows, columns };
+        match window.check(input, 1) {
+            Ok(_) => Ok(window),
+            Err(misfit) => Err(Problem::Geometry(misfit)),
         }
-        Ok(Window { rows, columns })
     }
 }

@@ -1,56 +1,9 @@
-//! A model's inputs and outputs, and the conversions between real and stored values.
+//! An input or output in the arena, and how real values get there.
 
 use core::marker::PhantomData;
 
-use bytemuck::Pod;
-
-use super::scale::Scale;
-use crate::kernel::vector::{Memory, view, view_mut};
-
-/// A type that a tensor holds: `i8`, `u8` or `f32`.
-///
-/// A scale is positive and normal, and a zero point is a value of the type.
-pub trait Value: Pod {
-    /// The nearest stored value to `real`, and whether it saturated. Ties go away from zero.
-    fn from_real(real: f32, scale: f32, zero_point: i32) -> (Self, bool);
-
-    /// The real value that this stands for.
-    fn to_real(self, scale: f32, zero_point: i32) -> f32;
-}
-
-macro_rules! quantized {
-    ($($type:ty),+) => {$(
-        impl Value for $type {
-            #[inline(always)]
-            fn from_real(real: f32, scale: f32, zero_point: i32) -> (Self, bool) {
-                let wanted = Scale::new(scale).steps(real).saturating_add(zero_point);
-                let stored = wanted.max(Self::MIN as i32).min(Self::MAX as i32);
-                // Without an FPU, `is_nan` would be a call.
-                let is_nan = real.to_bits() << 1 > f32::INFINITY.to_bits() << 1;
-                (stored as Self, stored != wanted || is_nan)
-            }
-
-            #[inline(always)]
-            fn to_real(self, scale: f32, zero_point: i32) -> f32 {
-                Scale::new(scale).real((self as i32).wrapping_sub(zero_point))
-            }
-        }
-    )+};
-}
-
-quantized!(i8, u8);
-
-impl Value for f32 {
-    #[inline(always)]
-    fn from_real(real: f32, _: f32, _: i32) -> (Self, bool) {
-        (real, !real.is_finite())
-    }
-
-    #[inline(always)]
-    fn to_real(self, _: f32, _: i32) -> f32 {
-        self
-    }
-}
+use super::value::Value;
+use crate::kernel::memory::{view, view_mut};
 
 /// Standardisation of real inputs: value `i` becomes `(value - offset[i % n]) * gain[i % n]`.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -68,6 +21,7 @@ impl Scaling<'_> {
 }
 
 /// Standardises and stores real values. Returns how many saturated or were not finite.
+#[doc(hidden)]
 pub fn encode<T: Value>(
     real: &[f32],
     scaling: Scaling,
@@ -91,7 +45,7 @@ pub fn encode<T: Value>(
 
 /// An input or output of `LEN` values, at byte `OFFSET` of an arena.
 ///
-/// A stored value `q` stands for `scale * (q - zero_point)`.
+/// A stored value `q` stands for `scale * (q - zero_point)`, after any [`Scaling`].
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub struct Port<T, const LEN: usize, const OFFSET: usize> {
@@ -154,84 +108,4 @@ impl<T: Value, const LEN: usize, const OFFSET: usize> Port<T, LEN, OFFSET> {
             real[index] = stored[index].to_real(self.scale, self.zero_point);
         }
     }
-}
-
-/// From f32 to `i8` or `u8`, inside a model.
-#[derive(Clone, Copy, Debug, PartialEq)]
-#[cfg_attr(feature = "defmt", derive(defmt::Format))]
-pub struct Quantize {
-    /// Values in the tensor.
-    pub len: usize,
-    /// The output's step.
-    pub scale: f32,
-    /// The output's zero point.
-    pub zero_point: i32,
-}
-
-impl Quantize {
-    /// The output may start at or below the input.
-    #[inline(never)]
-    pub fn run<T: Value>(&self, arena: &mut [u32], input: usize, output: usize) {
-        let Self { len, scale, zero_point } = *self;
-        map(
-            arena,
-            input,
-            output,
-            len,
-            #[inline(always)]
-            |real| T::from_real(real, scale, zero_point).0,
-        );
-    }
-}
-
-/// From `i8` or `u8` to f32, inside a model.
-#[derive(Clone, Copy, Debug, PartialEq)]
-#[cfg_attr(feature = "defmt", derive(defmt::Format))]
-pub struct Dequantize {
-    /// Values in the tensor.
-    pub len: usize,
-    /// The input's step.
-    pub scale: f32,
-    /// The input's zero point.
-    pub zero_point: i32,
-}
-
-impl Dequantize {
-    /// The output may overlap the input if it starts `3 * len` bytes below it.
-    #[inline(never)]
-    pub fn run<T: Value>(&self, arena: &mut [u32], input: usize, output: usize) {
-        let Self { len, scale, zero_point } = *self;
-        map(arena, input, output, len, |stored: T| stored.to_real(scale, zero_point));
-    }
-}
-
-/// Applies `function` to `len` values, from the first to the last.
-#[inline(always)]
-fn map<I: Pod, O: Pod>(
-    arena: &mut [u32],
-    input: usize,
-    output: usize,
-    len: usize,
-    function: impl Fn(I) -> O,
-) -> Option<()> {
-    let memory = Memory::new(arena);
-    let (input, output) = (memory.tensor(input, len)?, memory.tensor(output, len)?);
-    let mut index = 0;
-    // With an FPU, the loop itself would be much of the work at opt-level `s`.
-    while cfg!(fpu)
-        && let Some([a, b, c, d, ..]) = input.get(index..)
-        && let Some([w, x, y, z, ..]) = output.get(index..)
-    {
-        let (a, b, c, d) = (a.get(), b.get(), c.get(), d.get());
-        w.set(function(a));
-        x.set(function(b));
-        y.set(function(c));
-        z.set(function(d));
-        index += 4;
-    }
-    while index < len {
-        output.get(index)?.set(function(input.get(index)?.get()));
-        index += 1;
-    }
-    Some(())
 }

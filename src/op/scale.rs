@@ -1,6 +1,7 @@
 //! Between real values and steps of a scale. Cores without an FPU get the same bits from integers.
 
-const SOFT_FLOAT: bool = cfg!(all(armv6m, not(fpu)));
+use crate::kernel::SOFT_FLOAT;
+
 /// More steps than lie between any zero point and any stored value.
 const BEYOND: i32 = 256;
 

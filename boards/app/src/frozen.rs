@@ -6,11 +6,17 @@ use thumbnet_link::protocol::Firmware;
 
 thumbnet::include_model!("whole");
 
-pub struct Frozen(&'static mut whole::Arena);
+pub struct Frozen(&'static mut whole::Arena, #[cfg(stateful)] &'static mut whole::State);
 
 pub fn take() -> Frozen {
     static ARENA: ConstStaticCell<whole::Arena> = ConstStaticCell::new(whole::Arena::new());
-    Frozen(ARENA.take())
+    #[cfg(stateful)]
+    static STATE: ConstStaticCell<whole::State> = ConstStaticCell::new(whole::State::new());
+    Frozen(
+        ARENA.take(),
+        #[cfg(stateful)]
+        STATE.take(),
+    )
 }
 
 impl Frozen {
@@ -27,7 +33,11 @@ impl Model for Frozen {
     }
 
     fn run(&mut self, _learned: bool) {
-        whole::run(self.0);
+        whole::run(
+            self.0,
+            #[cfg(stateful)]
+            self.1,
+        );
     }
 
     fn outputs(&mut self, _learned: bool, visit: impl FnMut(&[u8])) {

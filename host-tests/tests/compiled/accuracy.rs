@@ -2,11 +2,12 @@
 
 use std::collections::HashMap;
 
-use thumbnet::window::Shape;
+use thumbnet::window::{Convolution, Shape};
 use thumbnet_build::Model;
 use thumbnet_build::compile::real_values;
 use thumbnet_build::graph::{
-    BinaryKind, Clamp, Element, Graph, Op, Parameters, Tensor, TensorId, Unary,
+    Binary, BinaryKind, Clamp, Conv, Element, Graph, Op, Parameters, Tensor, TensorId, Transpose,
+    Unary,
 };
 
 use crate::random::{self, Builder, covering, quantize, scale};
@@ -25,8 +26,9 @@ fn array(tensor: &Tensor, bytes: &[u8]) -> Array {
 fn check_every_node(model: &Model, case: &[u8], seed: u64) {
     let graph = &model.graph;
     let constants = graph.tensors.iter().enumerate();
-    let mut arrays: HashMap<usize, Array> =
-        constants.filter_map(|(id, t)| Some((id, array(t, t.constant.as_ref()?)))).collect();
+    let mut arrays: HashMap<usize, Array> = constants
+        .filter_map(|(id, t)| Some((id, array(t, t.constant.as_ref()?.values()))))
+        .collect();
     let keep = |id: TensorId, bytes: &[u8]| drop(arrays.insert(id.0, array(&graph[id], bytes)));
     model.tracer().unwrap().trace(case, keep).unwrap();
 
@@ -35,7 +37,7 @@ fn check_every_node(model: &Model, case: &[u8], seed: u64) {
         let exact = evaluate(&node.op, &inputs, scale(graph[node.inputs[0]].element).into());
         let size =
             exact.values.iter().chain(&inputs[0].values).fold(1.0, |a: f64, b| a.max(b.abs()));
-        let element = graph[node.output].element;
+        let element = graph[node.output()].element;
         let step = f64::from(scale(element));
         let (range, bound) = match (element, &node.op) {
             (Element::F32, _) => ([f64::MIN, f64::MAX], 1e-5 * size),
@@ -50,7 +52,7 @@ fn check_every_node(model: &Model, case: &[u8], seed: u64) {
                 ([ends[0].into(), ends[1].into()], steps * step)
             }
         };
-        for (&found, exact) in arrays[&node.output.0].values.iter().zip(exact.values) {
+        for (&found, exact) in arrays[&node.output().0].values.iter().zip(exact.values) {
             let error = (found - exact.clamp(range[0], range[1])).abs();
             assert!(error <= bound, "seed {seed}, {}: {found}, not {exact} ± {bound}", node.name);
         }
@@ -78,7 +80,7 @@ fn fusing_and_overlapping_change_no_result() {
 
         // With every tensor an output, nothing is fused and nothing shares memory.
         let mut open = model.clone();
-        open.graph.outputs.extend(model.graph.nodes.iter().map(|node| node.output));
+        open.graph.outputs.extend(model.graph.nodes.iter().map(|node| node.output()));
         let mut open = open.runner().unwrap();
         for case in cases.chunks(fused.input_bytes()) {
             let (found, apart) = (fused.run_raw(case).unwrap(), open.run_raw(case).unwrap());
@@ -93,10 +95,22 @@ fn fusing_and_overlapping_change_no_result() {
     }
 }
 
-fn one_layer(op: Op, [inputs, outputs]: [usize; 2], [from, to]: [Element; 2]) -> Model {
+#[test]
+fn a_row_at_a_time_gives_the_same_bytes() {
+    let models = (2000..2200).map(|seed| random::model(seed, seed % 3 > 0, 12));
+    for (index, model) in models.chain([random::kernel_sweep()]).enumerate() {
+        let (cases, mut whole) = (random::cases(&model, 1), model.runner().unwrap());
+        let by_rows = whole.clone().row_by_row().run_raw(&cases).unwrap();
+        assert!(by_rows == whole.run_raw(&cases).unwrap(), "model {index}");
+    }
+}
+
+fn one_layer(geometry: Convolution, parameters: Parameters, [from, to]: [Element; 2]) -> Model {
+    let (inputs, outputs) = (geometry.input.values(), geometry.output().values());
+    let conv = Conv { geometry, clamp: Clamp::NONE };
     let mut graph = Graph::default();
     let input = graph.add_input("x", &[inputs], from);
-    graph.outputs = vec![graph.add_node(op, &[input], Tensor::new("y", &[outputs], to))];
+    graph.outputs = vec![graph.add_conv(conv, input, parameters, Tensor::new("y", &[outputs], to))];
     Model { graph, about: Default::default() }
 }
 
@@ -109,26 +123,24 @@ fn int8_layers_are_within_the_derived_bound_of_float_ones() {
         let [_, height, width, channels] = builder.image();
         let (geometry, weights, bias) = builder.layer(Shape::new(height, width, channels));
         let input = builder.reals(geometry.input.values(), 2.0);
-        let sizes = [input.len(), geometry.output().values()];
-        let layer = |parameters| Op::Conv { geometry, parameters, clamp: Clamp::NONE };
         let run = |model: Model| -> Vec<f64> {
             model.runner().unwrap().run(&input).unwrap().into_iter().map(f64::from).collect()
         };
-        let real = Parameters::F32 { weights: weights.clone(), bias: bias.clone() };
-        let float = run(one_layer(layer(real), sizes, [Element::F32; 2]));
+        let real = Parameters::F32 { weights: &weights, bias: &bias };
+        let float = run(one_layer(geometry, real, [Element::F32; 2]));
 
         let wide: Vec<f64> = input.iter().map(|&x| x.into()).collect();
         let (from, to) = (covering(&wide), covering(&float));
-        let parameters = quantize(&geometry, &weights, &bias, scale(from));
-        let Parameters::I8 { scales, .. } = parameters.clone() else { unreachable!() };
-        let int8 = run(one_layer(layer(parameters), sizes, [from, to]));
+        let (stored, sums, scales) = quantize(&geometry, &weights, &bias, scale(from));
+        let parameters = Parameters::I8 { weights: &stored, bias: &sums, scales: &scales };
+        let int8 = run(one_layer(geometry, parameters, [from, to]));
 
         let (dx, dw) = (f64::from(scale(from)) / 2.0, |map: usize| f64::from(scales[map]) / 2.0);
         let magnitudes: Vec<f64> = wide.iter().map(|x| x.abs() + dx).collect();
         let weight = |index: usize, _| weights[index].abs().into();
         let from_inputs = convolve(&geometry, &vec![dx; wide.len()], weight, |_, _| 0.0);
         let from_weights = convolve(&geometry, &magnitudes, |_, m| dw(m), |_, m| 2.0 * dx * dw(m));
-        for unit in 0..sizes[1] {
+        for unit in 0..float.len() {
             let rounding = ROUNDING * f64::from(scale(to));
             let bound = from_inputs.values[unit] + from_weights.values[unit] + rounding;
             let error = (int8[unit] - float[unit]).abs();
@@ -142,10 +154,11 @@ fn thousands_of_nodes_fit_in_the_arena_of_a_few() {
     let mut builder = Builder::new(0, true);
     let mut last = builder.input(&[1, 4, 4, 4]);
     for _ in 0..1500 {
-        let turned = builder.node(Op::Transpose { permutation: vec![0, 2, 1, 3] }, &[last]);
+        let turned =
+            builder.node(Op::Transpose(Transpose { permutation: vec![0, 2, 1, 3] }), &[last]);
         let kind = BinaryKind::Sub;
         let clamp = Clamp { min: Some(-1.0), max: Some(1.0) };
-        last = builder.node(Op::Binary { kind, clamp }, &[last, turned]);
+        last = builder.node(Op::Binary(Binary { kind, clamp }), &[last, turned]);
     }
     builder.graph.outputs = vec![last];
     let model = Model { graph: builder.graph, about: Default::default() };

@@ -1,11 +1,13 @@
 //! Each core's own kernels, in QEMU.
 
 use thumbnet_build::Model;
-use thumbnet_build::compile::Goal;
+use thumbnet_build::compile::{Goal, Program};
 use thumbnet_firmware::{Cpu, Firmware, OptLevel, Runner, Subject};
 
 use crate::goldens::{Golden, logits};
-use crate::random;
+use crate::{random, state};
+
+type MakeSubject = fn(&str, &Program) -> thumbnet_firmware::Result<Subject>;
 
 /// What the host's portable kernels give.
 fn on_host(name: String, model: Model) -> Golden {
@@ -15,11 +17,17 @@ fn on_host(name: String, model: Model) -> Golden {
 
 fn random_graphs() -> Vec<Golden> {
     let graph = |seed| on_host(format!("seed {seed}"), random::model(seed, seed % 4 > 0, 20));
-    (0..8).map(graph).chain([on_host("the sweep".into(), random::kernel_sweep())]).collect()
+    let stateful = |seed| on_host(format!("state {seed}"), state::random_model(seed).0);
+    (0..8)
+        .map(graph)
+        .chain((0..4).map(stateful))
+        .chain([on_host("the sweep".into(), random::kernel_sweep())])
+        .collect()
 }
 
-fn check(goldens: &[Golden], runner: Runner) -> Firmware {
-    let subject = |g: &Golden| Subject::model(&g.name, &g.model, runner.cpu, Goal::Speed).unwrap();
+fn check(goldens: &[Golden], runner: Runner, subject: MakeSubject) -> Firmware {
+    let compile = |model: &Model| model.compile(runner.cpu.backend(), Goal::Speed).unwrap();
+    let subject = |golden: &Golden| subject(&golden.name, &compile(&golden.model)).unwrap();
     let firmware = runner.build(goldens.iter().map(subject).collect()).unwrap();
     let inputs: Vec<&[u8]> = goldens.iter().map(|golden| &golden.input[..]).collect();
     for (golden, outcome) in goldens.iter().zip(firmware.run(&inputs).unwrap()) {
@@ -34,10 +42,18 @@ fn every_operator_agrees_with_the_host_and_links_no_panic() {
     use {Cpu::*, OptLevel::*};
     let goldens = random_graphs();
     for (cpu, opt_level) in [(M0Plus, Three), (M3, S), (M4, Three), (M33, Z)] {
-        let firmware = check(&goldens, Runner { cpu, opt_level });
+        let firmware = check(&goldens, Runner { cpu, opt_level }, Subject::program);
         let unwanted = |name: &&str| ["panic", "3fmt", "_fail"].iter().any(|s| name.contains(s));
         let found: Vec<&str> = firmware.elf().symbols().filter(unwanted).collect();
         assert_eq!(found, [""; 0], "on {cpu} at {opt_level:?}");
+    }
+}
+
+#[test]
+#[ignore = "needs QEMU and the thumb targets"]
+fn a_row_at_a_time_agrees_with_the_host() {
+    for cpu in [Cpu::M0Plus, Cpu::M4] {
+        check(&random_graphs(), Runner::new(cpu), Subject::row_by_row);
     }
 }
 
@@ -46,6 +62,6 @@ fn every_operator_agrees_with_the_host_and_links_no_panic() {
 fn logits_are_golden_on_every_core() {
     let goldens = logits();
     for cpu in Cpu::ALL {
-        check(&goldens, Runner::new(cpu));
+        check(&goldens, Runner::new(cpu), Subject::program);
     }
 }

@@ -6,3 +6,4 @@ mod generated;
 mod goldens;
 mod random;
 mod reference;
+mod state;

@@ -4,8 +4,8 @@ use fastrand::Rng;
 use thumbnet::window::{Axis, Convolution, Shape, Sharing, Window};
 use thumbnet_build::Model;
 use thumbnet_build::graph::{
-    BinaryKind, Clamp, Element, Graph, Op, Parameters, PoolKind, Quantization, ReduceKind, Tensor,
-    TensorId, Unary,
+    Binary, BinaryKind, Clamp, Concat, Constant, Conv, Element, Graph, Op, Pad, Parameters, Pool,
+    PoolKind, Quantization, Reduce, ReduceKind, Slice, Softmax, Tensor, TensorId, Transpose, Unary,
 };
 
 use crate::reference::{Array, evaluate};
@@ -49,13 +49,13 @@ pub fn cases(model: &Model, seed: u64) -> Vec<u8> {
     runner.encode(&real).unwrap()
 }
 
-/// Symmetric int8 weights, with a scale for each map.
+/// Symmetric int8 weights, their biases, and a scale for each map.
 pub fn quantize(
     geometry: &Convolution,
     weights: &[f32],
     bias: &[f32],
     input_scale: f32,
-) -> Parameters {
+) -> (Vec<i8>, Vec<i32>, Vec<f32>) {
     let map = |weight: usize| weight / geometry.filter_len() % geometry.maps;
     let mut scales = vec![1e-6f32; geometry.maps];
     for (index, weight) in weights.iter().enumerate() {
@@ -63,11 +63,8 @@ pub fn quantize(
     }
     let weight = |(index, weight): (usize, &f32)| (weight / scales[map(index)]).round() as i8;
     let unit = |index: usize| input_scale * scales[index % geometry.maps];
-    Parameters::I8 {
-        weights: weights.iter().enumerate().map(weight).collect(),
-        bias: bias.iter().enumerate().map(|(i, bias)| (bias / unit(i)).round() as i32).collect(),
-        scales,
-    }
+    let bias = bias.iter().enumerate().map(|(i, bias)| (bias / unit(i)).round() as i32).collect();
+    (weights.iter().enumerate().map(weight).collect(), bias, scales)
 }
 
 /// The int8 element that just holds these values and zero.
@@ -93,9 +90,9 @@ impl Builder {
     /// Makes every tensor that nothing reads an output, and one more.
     pub fn finish(mut self) -> Model {
         let nodes = &self.graph.nodes;
-        let extra = nodes[self.rng.usize(..nodes.len())].output;
+        let extra = nodes[self.rng.usize(..nodes.len())].output();
         let unread = |id: &TensorId| *id == extra || nodes.iter().all(|n| !n.inputs.contains(id));
-        self.graph.outputs = nodes.iter().map(|node| node.output).filter(unread).collect();
+        self.graph.outputs = nodes.iter().map(|node| node.output()).filter(unread).collect();
         Model { graph: self.graph, about: Default::default() }
     }
 
@@ -136,13 +133,13 @@ impl Builder {
         input
     }
 
-    fn constant(&mut self, shape: &[usize], element: Option<Element>) -> TensorId {
+    pub fn constant(&mut self, shape: &[usize], element: Option<Element>) -> TensorId {
         let id = self.tensor(shape, element);
-        let bytes = match self.graph[id].values() {
+        let bytes: Vec<u8> = match self.graph[id].values() {
             len if self.int8 => (0..len).map(|_| self.rng.u8(..)).collect(),
             _ => self.samples[id.0].values.iter().flat_map(|&v| (v as f32).to_le_bytes()).collect(),
         };
-        self.graph.tensors[id.0].constant = Some(bytes);
+        self.graph[id].constant = Some(Constant::new(&bytes));
         id
     }
 
@@ -153,9 +150,9 @@ impl Builder {
         let usual = self.rng.u8(..4) > 0;
         let element = match op {
             _ if !self.int8 => from,
-            Op::Pool { .. } | Op::Concat { .. } | Op::Pad { .. } | Op::Slice { .. } => from,
-            Op::Transpose { .. } | Op::Reshape => from,
-            Op::Softmax { .. } => int8(1.0 / 256.0, -128),
+            Op::Pool(_) | Op::Concat(_) | Op::Pad(_) | Op::Slice(_) => from,
+            Op::Transpose(_) | Op::Reshape => from,
+            Op::Softmax(_) => int8(1.0 / 256.0, -128),
             Op::LogSoftmax => int8(1.0 / 16.0, 127),
             Op::Unary(Unary::Sigmoid) if usual => int8(1.0 / 256.0, -128),
             Op::Unary(Unary::Tanh) if usual => int8(1.0 / 128.0, 0),
@@ -171,7 +168,7 @@ impl Builder {
         self.graph.add_node(op, inputs, output)
     }
 
-    fn convert(&mut self, input: TensorId, element: Element) -> TensorId {
+    pub fn convert(&mut self, input: TensorId, element: Element) -> TensorId {
         let output = self.node(Op::Convert, &[input]);
         self.graph.tensors[output.0].element = element;
         output
@@ -213,17 +210,26 @@ impl Builder {
 
     fn conv(&mut self, input: TensorId) -> TensorId {
         let (geometry, weights, bias) = self.layer(self.shape(input));
+        let int8 = quantize(&geometry, &weights, &bias, scale(self.graph[input].element));
         let parameters = match self.int8 {
-            true => quantize(&geometry, &weights, &bias, scale(self.graph[input].element)),
-            false => Parameters::F32 { weights, bias },
+            true => Parameters::I8 { weights: &int8.0, bias: &int8.1, scales: &int8.2 },
+            false => Parameters::F32 { weights: &weights, bias: &bias },
         };
-        let clamp = self.clamp();
-        self.node(Op::Conv { geometry, parameters, clamp }, &[input])
+        // The graph makes the constants; the node is then made again, with an output that suits it.
+        let conv = Conv { geometry, clamp: self.clamp() };
+        self.graph.add_conv(conv, input, parameters, Tensor::new("", &[], Element::F32));
+        let (node, _) = (self.graph.nodes.pop().unwrap(), self.graph.tensors.pop());
+        let constant = |&id: &TensorId| {
+            let values = self.graph[id].reals().unwrap().into_iter().map(f64::from).collect();
+            Array { shape: self.graph[id].shape.clone(), values }
+        };
+        self.samples.extend(node.inputs[1..].iter().map(constant));
+        self.node(node.op, &node.inputs)
     }
 
     pub fn pool(&mut self, tensor: TensorId, kind: PoolKind, window: Window) -> TensorId {
         let (input, clamp) = (self.shape(tensor), self.clamp());
-        self.node(Op::Pool { kind, input, window, clamp }, &[tensor])
+        self.node(Op::Pool(Pool { kind, input, window, clamp }), &[tensor])
     }
 
     fn activation(&mut self, input: TensorId) -> TensorId {
@@ -235,7 +241,7 @@ impl Builder {
 
     fn binary(&mut self, first: TensorId) -> TensorId {
         let mut shape = self.graph[first].shape.clone();
-        let earlier = self.graph.nodes.iter().map(|node| node.output);
+        let earlier = self.graph.nodes.iter().map(|node| node.output());
         let element = std::mem::discriminant(&self.graph[first].element);
         let alike = |&id: &TensorId| {
             self.graph[id].shape == shape
@@ -252,7 +258,23 @@ impl Builder {
         });
         let kind = self.pick(&[BinaryKind::Add, BinaryKind::Sub, BinaryKind::Mul]);
         let (clamp, inputs) = (self.clamp(), self.pick(&[[first, second], [second, first]]));
-        self.node(Op::Binary { kind, clamp }, &inputs)
+        self.node(Op::Binary(Binary { kind, clamp }), &inputs)
+    }
+
+    /// One or two nodes that keep the shape of `a` and `b`, and may read both.
+    pub fn same_shape(&mut self, a: TensorId, b: TensorId) -> TensorId {
+        let (len, can_join) =
+            (self.graph[a].shape[2], self.graph[a].element == self.graph[b].element);
+        match self.rng.u8(..4) {
+            0 => self.node(Op::Unary(Unary::Tanh), &[a]),
+            1 | 2 if can_join => {
+                let joined = self.node(Op::Concat(Concat { axis: 2 }), &[a, b]);
+                self.node(Op::Slice(Slice { axis: 2, start: 1, step: 1, len }), &[joined])
+            }
+            _ => {
+                self.node(Op::Binary(Binary { kind: BinaryKind::Sub, clamp: Clamp::NONE }), &[a, b])
+            }
+        }
     }
 
     /// One node, or a few that can be fused. Every tensor between them has four axes.
@@ -283,14 +305,14 @@ impl Builder {
                 let mut ends = |most: usize| (self.rng.usize(..=most), self.rng.usize(..=most));
                 let padding = vec![(0, 0), ends(2), ends(2), ends(axis / 3)];
                 let value = self.pick(&[0.0, 0.0, 0.0, 0.4]);
-                let padded = self.node(Op::Pad { padding, value }, &[input]);
+                let padded = self.node(Op::Pad(Pad { padding, value }), &[input]);
                 return if self.rng.bool() { self.conv(padded) } else { padded };
             }
             11 => {
                 shape[axis] = self.rng.usize(1..5);
                 let mut inputs = vec![input, input, self.constant(&shape, Some(element))];
                 self.rng.shuffle(&mut inputs);
-                return self.node(Op::Concat { axis }, &inputs);
+                return self.node(Op::Concat(Concat { axis }), &inputs);
             }
             12 if self.int8 && self.rng.bool() => {
                 let unsigned = Quantization { scale: scale(element) * 1.1, zero_point: 120 };
@@ -302,24 +324,24 @@ impl Builder {
             13 => {
                 let (start, step) =
                     (self.rng.usize(..shape[axis]), self.pick(&[1, shape[axis].min(2)]));
-                Op::Slice { axis, start, step, len: (shape[axis] - start).div_ceil(step) }
+                Op::Slice(Slice { axis, start, step, len: (shape[axis] - start).div_ceil(step) })
             }
             14 => {
                 let mut permutation = vec![0, 1, 2, 3];
                 self.rng.shuffle(&mut permutation[1..]);
-                Op::Transpose { permutation }
+                Op::Transpose(Transpose { permutation })
             }
             15 => Op::Reshape,
             16 => {
                 let kinds = [ReduceKind::Mean, ReduceKind::Sum, ReduceKind::LogSumExp];
                 let kind = if self.int8 { ReduceKind::Mean } else { self.pick(&kinds) };
-                Op::Reduce {
+                Op::Reduce(Reduce {
                     kind,
                     axes: (1..4).filter(|&a| a == axis || self.rng.bool()).collect(),
-                }
+                })
             }
             _ if self.rng.bool() => Op::LogSoftmax,
-            _ => Op::Softmax { beta: self.pick(&[1.0, 0.6]) },
+            _ => Op::Softmax(Softmax { beta: self.pick(&[1.0, 0.6]) }),
         };
         self.node(op, &[input])
     }
@@ -341,14 +363,14 @@ pub fn kernel_sweep() -> Model {
     }
     for (side, channels) in [(16, 8), (17, 5)] {
         let input = builder.input(&[1, side, side, channels]);
-        builder.node(Op::Reduce { kind: ReduceKind::Mean, axes: vec![1, 2] }, &[input]);
+        builder.node(Op::Reduce(Reduce { kind: ReduceKind::Mean, axes: vec![1, 2] }), &[input]);
         let whole = Axis::valid(side, 1);
         builder.pool(input, PoolKind::Average, Window { rows: whole, columns: whole });
     }
     for kind in [BinaryKind::Add, BinaryKind::Sub, BinaryKind::Mul] {
         for other in [[3, 1001], [3, 1]] {
             let inputs = [builder.input(&[3, 1001]), builder.input(&other)];
-            builder.node(Op::Binary { kind, clamp: Clamp::NONE }, &inputs);
+            builder.node(Op::Binary(Binary { kind, clamp: Clamp::NONE }), &inputs);
         }
     }
     builder.finish()

@@ -1,7 +1,10 @@
 //! Every operator on real values in f64, an index at a time.
 
 use thumbnet::window::{Axis, Convolution, Shape, Sharing, Window};
-use thumbnet_build::graph::{BinaryKind, Clamp, Op, Parameters, PoolKind, ReduceKind, Unary};
+use thumbnet_build::graph::{
+    Binary, BinaryKind, Clamp, Concat, Conv, Op, Pad, Pool, PoolKind, Reduce, ReduceKind, Slice,
+    Softmax, Transpose, Unary,
+};
 
 /// A tensor of real values.
 #[derive(Clone, Debug)]
@@ -110,22 +113,22 @@ pub fn convolve(
     })
 }
 
+fn unknown(op: &Op) -> ! {
+    panic!("{} has no reference", op.name())
+}
+
 /// `input_scale` gives int8 biases their meaning. A reshape keeps its input's shape.
 pub fn evaluate(op: &Op, inputs: &[&Array], input_scale: f64) -> Array {
     let input = inputs[0];
     let (mut shape, last) = (input.shape.clone(), [input.shape.len() - 1]);
     match op {
-        Op::Conv { geometry, parameters: Parameters::F32 { weights, bias }, clamp } => {
-            convolve(geometry, &input.values, |i, _| weights[i].into(), |i, _| bias[i].into())
-                .clamp(*clamp)
-        }
-        Op::Conv { geometry, parameters: Parameters::I8 { weights, bias, scales }, clamp } => {
-            let weight = |i: usize, map: usize| f64::from(weights[i]) * f64::from(scales[map]);
-            let bias =
-                |i: usize, map: usize| f64::from(bias[i]) * f64::from(scales[map]) * input_scale;
+        Op::Conv(Conv { geometry, clamp }) => {
+            let scale = |map: usize| inputs.get(3).map_or(1.0, |scales| scales.values[map]);
+            let weight = |i: usize, map| inputs[1].values[i] * scale(map);
+            let bias = |i: usize, map| inputs[2].values[i] * scale(map) * input_scale;
             convolve(geometry, &input.values, weight, bias).clamp(*clamp)
         }
-        &Op::Pool { kind, input: from, window, clamp } => {
+        &Op::Pool(Pool { kind, input: from, window, clamp }) => {
             let pool = |at: Vec<usize>| {
                 let cell = |(_, pixel)| input.values[pixel * from.channels + at[3]];
                 let cells: Vec<f64> =
@@ -134,15 +137,16 @@ pub fn evaluate(op: &Op, inputs: &[&Array], input_scale: f64) -> Array {
             };
             Array::from_fn(&output_shape(from, window, from.channels), pool).clamp(clamp)
         }
-        Op::Reduce { kind, axes } => {
+        Op::Reduce(Reduce { kind, axes }) => {
             axes.iter().for_each(|&axis| shape[axis] = 1);
             Array::from_fn(&shape, |at| match kind {
                 ReduceKind::Mean => mean(&input.along(&at, axes)),
                 ReduceKind::Sum => input.along(&at, axes).iter().sum(),
                 ReduceKind::LogSumExp => log_sum_exp(&input.along(&at, axes)),
+                _ => unknown(op),
             })
         }
-        &Op::Binary { kind, clamp } => {
+        &Op::Binary(Binary { kind, clamp }) => {
             let (a, b) = (input, inputs[1]);
             let size = |array: &Array, back| array.shape.iter().rev().nth(back).map_or(1, |&n| n);
             let rank = a.shape.len().max(b.shape.len());
@@ -151,10 +155,11 @@ pub fn evaluate(op: &Op, inputs: &[&Array], input_scale: f64) -> Array {
                 BinaryKind::Add => a.at(&at) + b.at(&at),
                 BinaryKind::Sub => a.at(&at) - b.at(&at),
                 BinaryKind::Mul => a.at(&at) * b.at(&at),
+                _ => unknown(op),
             };
             Array::from_fn(&shape, combine).clamp(clamp)
         }
-        &Op::Concat { axis } => {
+        &Op::Concat(Concat { axis }) => {
             shape[axis] = inputs.iter().map(|input| input.shape[axis]).sum();
             Array::from_fn(&shape, |mut at| {
                 let mut part = 0;
@@ -165,7 +170,7 @@ pub fn evaluate(op: &Op, inputs: &[&Array], input_scale: f64) -> Array {
                 inputs[part].at(&at)
             })
         }
-        Op::Pad { padding, value } => {
+        Op::Pad(Pad { padding, value }) => {
             shape.iter_mut().zip(padding).for_each(|(size, ends)| *size += ends.0 + ends.1);
             Array::from_fn(&shape, |at| {
                 let inside = |axis: usize| {
@@ -175,14 +180,14 @@ pub fn evaluate(op: &Op, inputs: &[&Array], input_scale: f64) -> Array {
                 index.map_or(f64::from(*value), |index| input.at(&index))
             })
         }
-        &Op::Slice { axis, start, step, len } => {
+        &Op::Slice(Slice { axis, start, step, len }) => {
             shape[axis] = len;
             Array::from_fn(&shape, |mut at| {
                 at[axis] = start + step * at[axis];
                 input.at(&at)
             })
         }
-        Op::Transpose { permutation } => {
+        Op::Transpose(Transpose { permutation }) => {
             shape = permutation.iter().map(|&axis| input.shape[axis]).collect();
             Array::from_fn(&shape, |at| {
                 let mut index = at.clone();
@@ -199,13 +204,15 @@ pub fn evaluate(op: &Op, inputs: &[&Array], input_scale: f64) -> Array {
             Unary::HardSwish => input.clone().map(|x| x * (x + 3.0).clamp(0.0, 6.0) / 6.0),
             Unary::Sigmoid => input.clone().map(|x| 1.0 / (1.0 + (-x).exp())),
             Unary::Tanh => input.clone().map(f64::tanh),
+            _ => unknown(op),
         },
-        &Op::Softmax { beta } => {
+        &Op::Softmax(Softmax { beta }) => {
             let scaled = input.clone().map(|x| x * f64::from(beta));
             evaluate(&Op::LogSoftmax, &[&scaled], input_scale).map(f64::exp)
         }
         Op::LogSoftmax => {
             Array::from_fn(&shape, |at| input.at(&at) - log_sum_exp(&input.along(&at, &last)))
         }
+        _ => unknown(op),
     }
 }

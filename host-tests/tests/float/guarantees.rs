@@ -1,10 +1,9 @@
 //! Bad input, overflow and seeds.
 
 use fastrand::Rng;
-use thumbnet::kernel::float::{WrongSize, convolve, dense, max_pool};
+
 use thumbnet::prelude::*;
 use thumbnet::train::{Error, Optimizer};
-use thumbnet::window::{Axis, Convolution, Shape, Window};
 
 network! {
     type Net = Input<4, 4> => Conv<3, 2> => Relu => MaxPool<2, 1> => Dropout<10> => Dense<5> => Dense<2>;
@@ -74,36 +73,4 @@ fn the_same_seed_gives_the_same_run() {
     };
     assert_eq!(run(7), run(7));
     assert_ne!(run(7), run(8));
-}
-
-#[test]
-fn kernels_refuse_slices_and_windows_that_do_not_fit() {
-    let window = Window { rows: Axis::valid(2, 1), columns: Axis::valid(2, 1) };
-    let sound = Convolution { input: Shape::new(3, 3, 2), window, ..Convolution::dense(2, 2) };
-    let run = |geometry: Convolution, [weights, bias, input, output]: [usize; 4]| {
-        convolve(
-            &geometry,
-            &vec![0.0; weights],
-            &vec![0.0; bias],
-            &vec![0.0; input],
-            &mut vec![0.0; output],
-        )
-    };
-    assert_eq!(run(sound, [16, 2, 18, 8]), Ok(()));
-    for lens in [[15, 2, 18, 8], [16, 3, 18, 8], [16, 2, 17, 8], [16, 2, 18, 0]] {
-        assert_eq!(run(sound, lens), Err(WrongSize));
-    }
-    for rows in [
-        Axis::valid(2, 0),
-        Axis { dilation: 0, ..window.rows },
-        Axis { before: usize::MAX, ..window.rows },
-    ] {
-        assert_eq!(
-            run(Convolution { window: Window { rows, ..window }, ..sound }, [16, 2, 18, 8]),
-            Err(WrongSize)
-        );
-    }
-    assert_eq!(run(Convolution { groups: 0, ..sound }, [16, 2, 18, 8]), Err(WrongSize));
-    assert_eq!(dense(&[0.0; 5], &[0.0; 2], &[0.0; 3], &mut [0.0; 2]), Err(WrongSize));
-    assert_eq!(max_pool(&sound.input, &window, &[0.0; 18], &mut [0.0; 9]), Err(WrongSize));
 }

@@ -37,7 +37,7 @@ pub fn tanh(values: &mut [f32]) {
 pub fn all_below(values: &[f32], limit: f32) -> bool {
     // Without its sign, a float orders as its bits do. A difference is negative if it is below.
     let difference = |value: f32| (value.to_bits() as i32 & i32::MAX) - limit.to_bits() as i32;
-    let (fours, ones) = if cfg!(armv6m) { values.as_chunks::<4>() } else { (&[][..], values) };
+    let (fours, ones) = if cfg!(thumb) { values.as_chunks::<4>() } else { (&[][..], values) };
     let mut signs = -1;
     for four in fours {
         unroll!(index < 4 => { signs &= difference(four[index]) });
@@ -51,7 +51,7 @@ pub fn all_below(values: &[f32], limit: f32) -> bool {
 /// Replaces each target with a function of it and its source.
 #[inline(always)]
 pub fn update(targets: &mut [f32], sources: &[f32], function: impl Fn(f32, f32) -> f32) {
-    if cfg!(armv6m) && targets.len() == sources.len() {
+    if cfg!(thumb) && targets.len() == sources.len() {
         let ((fours, ones), sources) = (targets.as_chunks_mut::<4>(), sources.as_chunks::<4>());
         zip(fours, sources.0, |four, &source| {
             let before = *four;
@@ -81,7 +81,7 @@ fn map<T: Copy>(values: &mut [T], function: impl Fn(T) -> T) {
 /// For functions that cost less than the loop around them on a microcontroller.
 #[inline(always)]
 fn map_unrolled<T: Copy>(mut values: &mut [T], function: impl Fn(T) -> T) {
-    while cfg!(armv6m) && values.len() >= 4 {
+    while cfg!(thumb) && values.len() >= 4 {
         let Some((four, rest)) = values.split_first_chunk_mut::<4>() else { return };
         let before = *four;
         unroll!(index < 4 => { four[index] = function(before[index]) });

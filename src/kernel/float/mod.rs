@@ -8,32 +8,15 @@
 //! vector registers. No product is fused with its sum, and no order of summation depends on the
 //! width of the vectors, so every host gives the same bits.
 
-/// Repeats `$body` for each `$index` below a constant, unrolled at any opt-level up to four.
-macro_rules! unroll {
-    ($index:ident < $count:expr => $body:block) => {
-        unroll!(@each $index < $count => $body, 0 1 2 3);
-    };
-    (@each $index:ident < $count:expr => $body:block, $($value:literal)*) => {
-        $(if const { $count > $value } {
-            let $index: usize = $value;
-            $body
-        })*
-    };
-}
-
-#[cfg_attr(fpu, path = "vfp/mod.rs")]
-#[cfg_attr(not(fpu), path = "portable/mod.rs")]
-mod backend;
 mod convolution;
 mod dispatch;
 mod elementwise;
 mod nest;
 mod pool;
-mod product;
-mod rows;
-mod tile;
+pub(super) mod product;
+pub(super) mod rows;
+pub(super) mod tile;
 
-pub(crate) use backend::sqrt;
 pub use convolution::convolve;
 pub(crate) use convolution::{
     Density, convolve_lanes, input_gradient, is_dense, parameter_gradient,
@@ -45,6 +28,7 @@ pub use pool::{average_pool, max_pool};
 pub(crate) use pool::{pool_gradient, pool_lanes};
 pub use rows::dense;
 
+pub(crate) use super::float_steps::sqrt;
 use crate::window::{Axis, Shape, Window};
 
 /// A slice does not have the length that the geometry gives it, or the geometry is impossible.
@@ -54,7 +38,7 @@ pub struct WrongSize;
 
 /// A test that needs neither an FPU nor a library call.
 #[inline(always)]
-fn is_zero(value: f32) -> bool {
+pub(super) fn is_zero(value: f32) -> bool {
     value.to_bits() << 1 == 0
 }
 
@@ -86,4 +70,46 @@ fn require_window(window: &Window) -> Result<(), WrongSize> {
         bits >> (usize::BITS - 4) == 0 && axis.dilation != 0
     }
     require(is_sound(&window.rows) && is_sound(&window.columns))
+}
+
+#[cfg(test)]
+mod tests {
+    extern crate std;
+
+    use std::vec;
+
+    use super::*;
+    use crate::window::Convolution;
+
+    #[test]
+    fn kernels_refuse_slices_and_windows_that_do_not_fit() {
+        let window = Window { rows: Axis::valid(2, 1), columns: Axis::valid(2, 1) };
+        let sound = Convolution { input: Shape::new(3, 3, 2), window, ..Convolution::dense(2, 2) };
+        let run = |geometry: Convolution, [weights, bias, input, output]: [usize; 4]| {
+            convolve(
+                &geometry,
+                &vec![0.0; weights],
+                &vec![0.0; bias],
+                &vec![0.0; input],
+                &mut vec![0.0; output],
+            )
+        };
+        assert_eq!(run(sound, [16, 2, 18, 8]), Ok(()));
+        for lens in [[15, 2, 18, 8], [16, 3, 18, 8], [16, 2, 17, 8], [16, 2, 18, 0]] {
+            assert_eq!(run(sound, lens), Err(WrongSize));
+        }
+        for rows in [
+            Axis::valid(2, 0),
+            Axis { dilation: 0, ..window.rows },
+            Axis { before: usize::MAX, ..window.rows },
+        ] {
+            assert_eq!(
+                run(Convolution { window: Window { rows, ..window }, ..sound }, [16, 2, 18, 8]),
+                Err(WrongSize)
+            );
+        }
+        assert_eq!(run(Convolution { groups: 0, ..sound }, [16, 2, 18, 8]), Err(WrongSize));
+        assert_eq!(dense(&[0.0; 5], &[0.0; 2], &[0.0; 3], &mut [0.0; 2]), Err(WrongSize));
+        assert_eq!(max_pool(&sound.input, &window, &[0.0; 18], &mut [0.0; 9]), Err(WrongSize));
+    }
 }

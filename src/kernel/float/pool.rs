@@ -44,7 +44,7 @@ pub fn pool_lanes(
 }
 
 /// Channels that are worked on together.
-const BLOCK: usize = if cfg!(armv6m) { 4 } else { 16 };
+const BLOCK: usize = if cfg!(thumb) { 4 } else { 16 };
 
 /// Runs `$body` for each `$index` below a constant: unrolled on a microcontroller, and as a loop
 /// for a host to vectorise.

@@ -1,8 +1,9 @@
 //! Nested loops of multiply-accumulates: the one computation behind a layer with weights and both
 //! of its gradients.
 
-use super::tile::{self, Tile};
-use super::{backend, is_zero};
+use super::is_zero;
+use super::tile::{self, ProductTile};
+use crate::kernel::{SOFT_FLOAT, float_steps};
 
 /// One loop of a [`Product`].
 #[derive(Clone, Copy)]
@@ -76,11 +77,11 @@ impl Product {
                 && self.turns() == 1
                 && rows.len <= tile::most_rows(A)
                 && matches!(columns.len, 1 | 2 | 4)
-                && !tile::SOFT_FLOAT
+                && !SOFT_FLOAT
             {
                 tile::run::<A, B, C>(
                     self,
-                    &Tile { corner: start, repeat: self.repeats[0] },
+                    &ProductTile { corner: start, repeat: self.repeats[0] },
                     rows.len,
                     columns.len,
                 );
@@ -118,7 +119,8 @@ impl Product {
                     };
                     taken = repeat.len * most;
                 }
-                let (mut next, mut columns_left) = (Tile { corner: top, repeat }, columns.len);
+                let (mut next, mut columns_left) =
+                    (ProductTile { corner: top, repeat }, columns.len);
                 while columns_left > 0 {
                     // SAFETY: the tile lies inside the two sides.
                     let width = unsafe { tile::run::<A, B, C>(self, &next, height, columns_left) };
@@ -173,7 +175,7 @@ unsafe fn add_runs(start: Operands, along: &Loop, repeat: &Loop, len: usize) {
             if !is_zero(*scale) {
                 let mut at = start.after::<1, 1, 1>(along, turn);
                 for _ in 0..repeat.len {
-                    backend::add_scaled(at.c, *scale, at.b, len);
+                    float_steps::add_scaled(at.c, *scale, at.b, len);
                     at = at.after::<1, 1, 1>(repeat, 1);
                 }
             }

@@ -1,7 +1,7 @@
 //! A dense layer and its gradients, for one example.
 
-use super::tile::SOFT_FLOAT;
-use super::{WrongSize, backend, is_zero, require, update};
+use super::{WrongSize, is_zero, require, update};
+use crate::kernel::{SOFT_FLOAT, float_steps};
 
 /// The most rows that share one pass over the vector.
 pub const MOST_ROWS: usize = 6;
@@ -53,7 +53,7 @@ unsafe fn rows<const ROWS: usize>(
 ) -> usize {
     // SAFETY: the caller's promise.
     unsafe {
-        let sums = backend::dots::<ROWS>(weights, input);
+        let sums = float_steps::dots::<ROWS>(weights, input);
         unroll!(@each row < ROWS => { *output.add(row) = *bias.add(row) + sums[row] }, 0 1 2 3 4 5);
     }
     ROWS
@@ -71,7 +71,7 @@ pub fn input_gradient(
         if !is_zero(scale) {
             // SAFETY: there is a row of `len` weights for each output.
             unsafe {
-                backend::add_scaled(
+                float_steps::add_scaled(
                     by_input.as_mut_ptr(),
                     scale,
                     weights.as_ptr().add(row * len),
@@ -101,12 +101,12 @@ pub fn parameter_gradient(
     // SAFETY: there is a row of `len` weights for each output, and `first` moves along the first.
     unsafe {
         for strip in strips {
-            backend::add_outer(first, len, by_output, strip);
+            float_steps::add_outer(first, len, by_output, strip);
             first = first.wrapping_add(STRIP);
         }
         for (row, &scale) in by_output.iter().enumerate() {
             if !rest.is_empty() && !is_zero(scale) {
-                backend::add_scaled(first.add(row * len), scale, rest.as_ptr(), rest.len());
+                float_steps::add_scaled(first.add(row * len), scale, rest.as_ptr(), rest.len());
             }
         }
     }

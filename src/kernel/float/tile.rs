@@ -1,10 +1,8 @@
 //! The part of a [`Product`] whose sums stay in registers.
 
-use super::backend::tile;
 use super::product::{Loop, Operands, Product};
-
-/// Without an FPU the arithmetic dwarfs the loads, and larger tiles would only cost flash.
-pub const SOFT_FLOAT: bool = cfg!(all(armv6m, not(fpu)));
+use crate::kernel::SOFT_FLOAT;
+use crate::kernel::float_steps::tile;
 
 /// Whether there are tiles in which each column has an `a` of its own, as depthwise layers need.
 pub const HAS_DIAGONALS: bool = cfg!(fpu);
@@ -15,7 +13,7 @@ pub const HAS_DIAGONALS: bool = cfg!(fpu);
 /// [`sums`](Product::sums), and then adds them to `c` a row at a time: rows of `c` may overlap.
 #[derive(Clone, Copy)]
 #[repr(C)]
-pub struct Tile {
+pub struct ProductTile {
     pub corner: Operands,
     pub repeat: Loop,
 }
@@ -23,6 +21,7 @@ pub struct Tile {
 /// The most rows in a tile whose values have `lanes` lanes.
 pub const fn most_rows(lanes: usize) -> usize {
     match lanes {
+        // The arithmetic dwarfs the loads, and larger tiles would only cost flash.
         _ if SOFT_FLOAT => 1,
         1 => 4,
         _ => 2,
@@ -44,7 +43,7 @@ pub fn height<const LANES: usize>(left: usize) -> usize {
 #[inline(always)]
 pub unsafe fn run<const A: usize, const B: usize, const C: usize>(
     product: &Product,
-    next: &Tile,
+    next: &ProductTile,
     rows: usize,
     left: usize,
 ) -> usize {
@@ -58,7 +57,7 @@ pub unsafe fn run<const A: usize, const B: usize, const C: usize>(
             [$(tile::<$rows, $columns, $diagonal, A, B, C> as Kernel),*]
         };
     }
-    type Kernel = unsafe extern "C" fn(&Product, &Tile);
+    type Kernel = unsafe extern "C" fn(&Product, &ProductTile);
     let doublings = usize::from(left >= 2) + usize::from(left >= 4);
     if const { SOFT_FLOAT } {
         pick!(false, [1] x [1], 0);

@@ -5,16 +5,17 @@ use std::fs;
 use assert_cmd::cargo::cargo_bin_cmd;
 use tempfile::TempDir;
 use thumbnet::window::Convolution;
-use thumbnet_build::graph::{Clamp, Element, Graph, Op, Parameters, Tensor};
+use thumbnet_build::graph::{Clamp, Conv, Element, Graph, Parameters, Tensor};
 use thumbnet_build::{About, Model, Task};
 
 /// A folder with a model that tells the sign of x, and a table of small values and one `largest`.
 fn folder(largest: f32, labelled: bool) -> TempDir {
     let mut graph = Graph::default();
     let x = graph.add_input("x", &[1, 1], Element::F32);
-    let parameters = Parameters::F32 { weights: vec![-1.0, 1.0], bias: vec![0.0; 2] };
-    let op = Op::Conv { geometry: Convolution::dense(1, 2), parameters, clamp: Clamp::NONE };
-    graph.outputs = vec![graph.add_node(op, &[x], Tensor::new("y", &[1, 2], Element::F32))];
+    let parameters = Parameters::F32 { weights: &[-1.0, 1.0], bias: &[0.0; 2] };
+    let conv = Conv { geometry: Convolution::dense(1, 2), clamp: Clamp::NONE };
+    graph.outputs =
+        vec![graph.add_conv(conv, x, parameters, Tensor::new("y", &[1, 2], Element::F32))];
     let task = Task::Classify(vec!["down".into(), "up".into()]);
     let (features, target) = (vec!["x".into()], Some("label".into()));
     let about = About { task, features, target, ..About::default() };

@@ -5,18 +5,26 @@
 
 mod about;
 mod atomic;
+mod backend;
 pub mod compile;
+mod emit;
 mod error;
 mod file;
 pub mod graph;
 mod import;
 pub mod learn;
+mod lower;
+mod memory;
 mod model;
 pub mod network;
-pub mod pack;
-pub mod quantize;
+mod ops;
+mod passes;
+mod program;
+mod range;
+mod tensor;
 
 pub use about::{About, Scaling, Task};
 pub use atomic::write_atomically;
 pub use error::{Error, Refusal, Result};
 pub use model::{Format, Model};
+pub use passes::quantize;

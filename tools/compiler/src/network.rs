@@ -7,7 +7,8 @@ use thumbnet::window::{Convolution, Shape, Sharing, Window};
 use crate::Result;
 use crate::error::{ensure, invalid};
 use crate::graph::{
-    Clamp, Element, Graph, Node, Op, Parameters, PoolKind, ReduceKind, Tensor, Unary,
+    Clamp, Conv, Element, Graph, Node, Op, Parameters, Pool, PoolKind, Reduce, ReduceKind, Softmax,
+    Tensor, Unary,
 };
 
 /// An f32 network that is one chain of the core's layers.
@@ -37,8 +38,11 @@ impl Sequential {
         let (&[input], &[output]) = (&graph.inputs[..], &graph.outputs[..]) else {
             return Err(invalid!("only a model with one input and one output can be trained"));
         };
-        let is_real = graph.tensors.iter().all(|tensor| tensor.element == Element::F32);
-        ensure!(is_real, "only an f32 model can be trained whole, and this one is quantized");
+        ensure!(graph.states.is_empty(), "only a model without state can be trained");
+        ensure!(
+            graph.is_real(),
+            "only an f32 model can be trained whole, and this one is quantized"
+        );
         let start = input_shape(graph, &graph[input].shape);
         let (mut tensor, mut shape) = (input, start);
         let (mut specs, mut parameters) = (Vec::new(), Vec::new());
@@ -46,17 +50,18 @@ impl Sequential {
             let refusal = |why| {
                 invalid!("node {:?} ({}) cannot be trained: {why}", node.name, node.op.name())
             };
-            if node.inputs != [tensor] {
+            let conv = graph.conv(node);
+            if node.inputs[0] != tensor || (node.inputs.len() > 1 && conv.is_none()) {
                 return Err(refusal("the model must be one chain of layers"));
             }
             for spec in specs_of(graph, node, shape).map_err(refusal)? {
                 shape = spec.on(shape).map_err(|_| refusal("it does not fit its input"))?.output;
                 specs.push(spec);
             }
-            if let Op::Conv { parameters: Parameters::F32 { weights, bias }, .. } = &node.op {
+            if let Some((_, Parameters::F32 { weights, bias })) = conv {
                 parameters.extend(weights.iter().chain(bias));
             }
-            tensor = node.output;
+            tensor = node.output();
         }
         ensure!(tensor == output, "only a model that is one chain of layers can be trained");
         let network = Self::new(start, &specs).expect("each layer was checked");
@@ -74,13 +79,16 @@ impl Sequential {
         for (index, layer) in self.layers.iter().enumerate() {
             let own;
             (own, parameters) = parameters.split_at(layer.parameters());
-            for op in ops_of(layer, own) {
+            let (weights, bias) = own.split_at(layer.weights());
+            for op in ops_of(layer) {
                 let name = format!("{}_{index}", op.name().replace(' ', "_"));
-                tensor = graph.add_node(
-                    op,
-                    &[tensor],
-                    Tensor::new(&name, &axes(layer.output), Element::F32),
-                );
+                let output = Tensor::new(&name, &axes(layer.output), Element::F32);
+                tensor = match op {
+                    Op::Conv(conv) => {
+                        graph.add_conv(conv, tensor, Parameters::F32 { weights, bias }, output)
+                    }
+                    op => graph.add_node(op, &[tensor], output),
+                };
             }
         }
         graph.outputs.push(tensor);
@@ -116,8 +124,8 @@ fn axes(shape: Shape) -> Vec<usize> {
 /// The shape that the first window reads, or else the one that these `axes` suggest.
 fn input_shape(graph: &Graph, axes: &[usize]) -> Shape {
     let first = graph.nodes.iter().find_map(|node| match node.op {
-        Op::Conv { geometry, .. } => Some(geometry.input),
-        Op::Pool { input, .. } => Some(input),
+        Op::Conv(Conv { geometry, .. }) => Some(geometry.input),
+        Op::Pool(Pool { input, .. }) => Some(input),
         _ => None,
     });
     match (first, axes) {
@@ -130,67 +138,69 @@ fn input_shape(graph: &Graph, axes: &[usize]) -> Shape {
 
 /// The layers that do what `node` does to an input of `shape`, or why there are none.
 fn specs_of(graph: &Graph, node: &Node, shape: Shape) -> Result<Vec<Spec>, &'static str> {
+    const NO_GRADIENT: &str = "the core has no gradient for it";
     let activation = |activation| Spec::new(Kind::Activation(activation));
     let with = |spec, clamp| match clamp {
         Clamp::NONE => Ok(vec![spec]),
-        Clamp::RELU => Ok(vec![spec, activation(Activation::Relu)]),
-        Clamp::RELU6 => Ok(vec![spec, activation(Activation::Relu6)]),
-        _ => Err("the only clamps that can are ReLU and ReLU6"),
+        _ => match Activation::from_unary(Unary::Clamp(clamp)) {
+            Some(clamp) => Ok(vec![spec, activation(clamp)]),
+            None => Err("the only clamps that can are ReLU and ReLU6"),
+        },
     };
     let input = &graph[node.inputs[0]];
     let keeps_channels = input.shape.last() == Some(&shape.channels);
     match node.op {
         _ if input.values() != shape.values() => Err("it works on a batch"),
-        Op::Conv { geometry, clamp, .. }
+        Op::Conv(Conv { geometry, clamp })
             if geometry == Convolution::dense(shape.values(), geometry.maps) =>
         {
             with(Spec::new(Kind::Dense(geometry.maps)), clamp)
         }
-        Op::Conv {
-            geometry: Convolution { input, window, maps, groups, sharing }, clamp, ..
-        } if input == shape => {
+        Op::Conv(Conv {
+            geometry: Convolution { input, window, maps, groups, sharing },
+            clamp,
+        }) if input == shape => {
             with(Spec { window, groups, sharing, ..Spec::new(Kind::Conv(maps)) }, clamp)
         }
-        Op::Pool { kind, input, window, clamp } if input == shape => {
+        Op::Pool(Pool { kind, input, window, clamp }) if input == shape => {
             let pooling = if kind == PoolKind::Max { Pooling::Max } else { Pooling::Average };
             with(Spec { window, ..Spec::new(Kind::Pool(pooling)) }, clamp)
         }
-        Op::Conv { .. } | Op::Pool { .. } => Err("its input has been reshaped"),
-        Op::Reduce { kind: ReduceKind::Mean, ref axes }
+        Op::Conv(_) | Op::Pool(_) => Err("its input has been reshaped"),
+        Op::Reduce(Reduce { kind: ReduceKind::Mean, ref axes })
             if keeps_channels
                 && !axes.contains(&(input.shape.len() - 1))
-                && graph[node.output].values() == shape.channels =>
+                && graph[node.output()].values() == shape.channels =>
         {
             Ok(vec![Spec::new(Kind::GlobalPool(Pooling::Average))])
         }
         Op::Reshape => Ok(vec![]),
         Op::Unary(Unary::Clamp(clamp)) => with(activation(Activation::Identity), clamp),
-        Op::Unary(Unary::Sigmoid) => Ok(vec![activation(Activation::Sigmoid)]),
-        Op::Unary(Unary::Tanh) => Ok(vec![activation(Activation::Tanh)]),
-        Op::Softmax { beta: 1.0 } if keeps_channels => Ok(vec![activation(Activation::Softmax)]),
-        _ => Err("the core has no gradient for it"),
+        Op::Unary(function) => {
+            Ok(vec![activation(Activation::from_unary(function).ok_or(NO_GRADIENT)?)])
+        }
+        Op::Softmax(Softmax { beta: 1.0 }) if keeps_channels => {
+            Ok(vec![activation(Activation::Softmax)])
+        }
+        _ => Err(NO_GRADIENT),
     }
 }
 
 /// The operations that do what `layer` does outside training.
-fn ops_of(layer: &Layer, parameters: &[f32]) -> impl Iterator<Item = Op> {
-    let (clamp, after) = match layer.activation {
-        Activation::Identity => (Clamp::NONE, None),
-        Activation::Relu => (Clamp::RELU, None),
-        Activation::Relu6 => (Clamp::RELU6, None),
-        Activation::Sigmoid => (Clamp::NONE, Some(Op::Unary(Unary::Sigmoid))),
-        Activation::Tanh => (Clamp::NONE, Some(Op::Unary(Unary::Tanh))),
-        Activation::Softmax => (Clamp::NONE, Some(Op::Softmax { beta: 1.0 })),
+fn ops_of(layer: &Layer) -> impl Iterator<Item = Op> {
+    let (clamp, after) = match layer.activation.unary() {
+        Some(Unary::Clamp(clamp)) => (clamp, None),
+        Some(function) => (Clamp::NONE, Some(Op::Unary(function))),
+        None if layer.activation == Activation::Softmax => {
+            (Clamp::NONE, Some(Op::Softmax(Softmax { beta: 1.0 })))
+        }
+        None => (Clamp::NONE, None),
     };
     let main = match layer.operation {
-        Operation::Weights { geometry, .. } => {
-            let (weights, bias) = parameters.split_at(geometry.weights());
-            let parameters = Parameters::F32 { weights: weights.to_vec(), bias: bias.to_vec() };
-            Some(Op::Conv { geometry, parameters, clamp })
-        }
+        Operation::Weights { geometry, .. } => Some(Op::Conv(Conv { geometry, clamp })),
         Operation::Pool(pooling, window) => {
             let kind = if pooling == Pooling::Max { PoolKind::Max } else { PoolKind::Average };
-            Some(Op::Pool { kind, input: layer.input, window, clamp })
+            Some(Op::Pool(Pool { kind, input: layer.input, window, clamp }))
         }
         Operation::Dropout(_) => (clamp != Clamp::NONE).then_some(Op::Unary(Unary::Clamp(clamp))),
     };

@@ -62,7 +62,7 @@ impl<'a> Expected<'a> {
             _ if self.about.task != Task::Unknown => return Ok((-1.0, 1.0)),
             Element::I8(quantization) => (quantization, -128),
             Element::U8(quantization) => (quantization, 0),
-            Element::F32 => bail!(
+            _ => bail!(
                 "the model does not say what values it takes for black and white; give them with \
                  --pixels, such as --pixels 0,1"
             ),

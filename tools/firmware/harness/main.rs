@@ -1,7 +1,7 @@
 //! The smallest firmware that can run and measure subjects.
 //!
 //! A job is a word of flags, then for each case a subject's index and its input, then `END`. The
-//! reply to a case is its output and four words: the size of the subject's state, its peak stack,
+//! reply to a case is its output and four words: the size of the subject's memory, its peak stack,
 //! the canaries that died and the interrupts so far.
 //!
 //! Everything here lives in `.harness` sections and calls no library code, so that the other
@@ -17,18 +17,18 @@ use core::arch::asm;
 
 use port::Port;
 
-/// Makes the table entry of a module with a `State` and these four functions.
+/// Makes the table entry of a module with a `Memory` and these four functions.
 macro_rules! subject {
     ($module:ident) => {{
-        use $module::State;
-        type Work = extern "C" fn(&mut State);
-        type Transfer = extern "C" fn(&mut State, &mut Port);
+        use $module::Memory;
+        type Work = extern "C" fn(&mut Memory);
+        type Transfer = extern "C" fn(&mut Memory, &mut Port);
         // SAFETY: a reference is passed as a pointer is.
         unsafe {
             Subject {
-                bytes: size_of::<State>(),
-                align: align_of::<State>(),
-                keeps_state: $module::KEEPS_STATE,
+                bytes: size_of::<Memory>(),
+                align: align_of::<Memory>(),
+                keeps_memory: $module::KEEPS_MEMORY,
                 start: core::mem::transmute($module::start as Work),
                 load: core::mem::transmute($module::load as Transfer),
                 run: core::mem::transmute($module::run as Work),
@@ -47,8 +47,8 @@ const _: [&str; 2] = [include_str!("link.x"), include_str!("memory.x")];
 struct Subject {
     bytes: usize,
     align: usize,
-    /// Whether the state starts as zeros and lasts between cases; if not, it is junk before each.
-    keeps_state: bool,
+    /// Whether the memory starts as zeros and lasts between cases; if not, it is junk before each.
+    keeps_memory: bool,
     start: unsafe extern "C" fn(*mut u8),
     load: unsafe extern "C" fn(*mut u8, &mut Port),
     run: unsafe extern "C" fn(*mut u8),
@@ -86,6 +86,15 @@ fn layer_done() {
     }
 }
 
+/// Fills an arena with junk.
+#[inline(always)]
+#[allow(dead_code)]
+fn spoil(arena: &mut [u32]) {
+    let words = arena.as_mut_ptr_range();
+    // SAFETY: these are the arena's own words.
+    unsafe { fill(words.start, words.end, u32::from_ne_bytes([JUNK; 4])) };
+}
+
 #[inline(always)]
 fn main() {
     let mut port = Port::open(&JOB);
@@ -100,7 +109,7 @@ fn main() {
     while let index = port.word()
         && let Some(subject) = SUBJECTS.get(index)
     {
-        // SAFETY: nothing else uses the free RAM, and any bytes are a valid state.
+        // SAFETY: nothing else uses the free RAM, and any bytes are a valid memory.
         unsafe { run_case(subject, index != previous, &mut port) };
         previous = index;
     }
@@ -108,29 +117,29 @@ fn main() {
 
 #[inline(always)]
 unsafe fn run_case(subject: &Subject, first: bool, port: &mut Port) {
-    // SAFETY: the host has checked that the state and its canaries fit in the free RAM.
+    // SAFETY: the host has checked that the memory and its canaries fit in the free RAM.
     unsafe {
         let below = &raw mut free_ram;
         // No better aligned than it asks to be.
-        let state = below.add(CANARY_BYTES + subject.align);
-        let above = state.add(subject.bytes);
+        let memory = below.add(CANARY_BYTES + subject.align);
+        let above = memory.add(subject.bytes);
         let end = above.add(CANARY_BYTES);
-        fill(below, state, CANARY);
+        fill(below, memory, CANARY);
         fill(above, end, CANARY);
-        if first || !subject.keeps_state {
-            fill(state, above, if subject.keeps_state { 0 } else { JUNK });
-            (subject.start)(state);
+        if first || !subject.keeps_memory {
+            fill(memory, above, if subject.keeps_memory { 0 } else { JUNK });
+            (subject.start)(memory);
         }
-        (subject.load)(state, port);
+        (subject.load)(memory, port);
 
         let (bottom, top) = (&raw mut stack_bottom, &raw mut stack_top);
         fill(bottom, top, PAINT);
-        machine::timed(state, subject.run, top);
+        machine::timed(memory, subject.run, top);
 
-        (subject.store)(state, port);
+        (subject.store)(memory, port);
         port.put(subject.bytes);
         port.put(top.addr() - first_change(bottom, top, PAINT).addr());
-        let dead_below = first_change(below, state, CANARY) != state;
+        let dead_below = first_change(below, memory, CANARY) != memory;
         let dead_above = first_change(above, end, CANARY) != end;
         port.put(usize::from(dead_below) | usize::from(dead_above) << 1);
         port.put(machine::interrupts());

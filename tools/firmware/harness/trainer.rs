@@ -4,8 +4,8 @@ use thumbnet::prelude::{Network, Sgd};
 
 use super::{Net, RATE};
 
-/// Zeros are a valid state.
-pub struct State {
+/// Zeros are a valid memory.
+pub struct Memory {
     pub net: Net,
     pub input: <Net as Network>::Input,
     /// NaN if the step was refused.
@@ -14,7 +14,7 @@ pub struct State {
     label: usize,
 }
 
-impl State {
+impl Memory {
     #[inline(always)]
     pub fn start(&mut self) {
         let initial = include_bytes!("parameters.bin").as_chunks().0;

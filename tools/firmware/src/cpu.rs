@@ -6,6 +6,7 @@ use thumbnet_build::compile::Backend;
 
 /// A Cortex-M core.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, clap::ValueEnum)]
+#[non_exhaustive]
 pub enum Cpu {
     /// Cortex-M0 and M0+
     #[value(name = "m0plus")]

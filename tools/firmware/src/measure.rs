@@ -4,7 +4,6 @@ use std::iter;
 
 use thumbnet_build::Model;
 use thumbnet_build::compile::Goal;
-use thumbnet_build::graph::Element;
 
 use crate::{Cpu, Cycles, Error, Firmware, Outcome, Result, Runner, Subject};
 
@@ -36,13 +35,15 @@ pub struct Measurement {
     pub outcome: Outcome,
     /// The cycles of the slowest.
     pub cycles: Cycles,
+    /// The part of the outcome's memory that is a model's state.
+    pub state_bytes: usize,
     /// The steps of an inference.
-    pub layers: Vec<Layer>,
+    pub layers: Vec<StepCost>,
 }
 
 /// One step of an inference: a layer, with whatever was fused into it.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Layer {
+pub struct StepCost {
     /// What it does.
     pub kind: String,
     /// The kernel of an int8 convolution.
@@ -70,12 +71,12 @@ impl Runner {
         link_all: bool,
     ) -> Result<Measurement> {
         let input = input.unwrap_or_else(|| random_cases(model, default_cases(model)));
-        let (subject, steps) = match work {
+        let (subject, steps, state_bytes) = match work {
             Work::Inference(goal) => {
                 let program = model.compile(self.cpu.backend(), goal)?;
-                (Subject::program(NAME, &program)?, program.steps().to_vec())
+                (Subject::program(NAME, &program)?, program.steps().to_vec(), program.state_bytes())
             }
-            Work::TrainingStep => (Subject::training(NAME, model)?, Vec::new()),
+            Work::TrainingStep => (Subject::training(NAME, model)?, Vec::new(), 0),
         };
 
         let linked = if link_all { &input } else { subject.first_case(&input) };
@@ -86,7 +87,7 @@ impl Runner {
         }
         let cycles = firmware.cycles(&[&input])?.remove(0);
         let layers = (steps.iter().zip(&cycles.steps))
-            .map(|(step, &cycles)| Layer {
+            .map(|(step, &cycles)| StepCost {
                 kind: step.kind.clone(),
                 kernel: step.kernel,
                 name: step.name.clone(),
@@ -96,7 +97,7 @@ impl Runner {
                 constant_bytes: step.constant_bytes,
             })
             .collect();
-        Ok(Measurement { firmware, input, outcome, cycles, layers })
+        Ok(Measurement { firmware, input, outcome, cycles, state_bytes, layers })
     }
 }
 
@@ -116,7 +117,7 @@ impl Measurement {
         self.firmware.flash_bytes()
     }
 
-    /// The arena, the peak stack and any statics.
+    /// The arena, any state, the peak stack and any statics.
     pub fn ram_bytes(&self) -> usize {
         self.firmware.ram_bytes(&self.outcome)
     }
@@ -145,11 +146,11 @@ pub(crate) fn random_cases(model: &Model, cases: usize) -> Vec<u8> {
     let mut random = fastrand::Rng::with_seed(1);
     let (mut bytes, graph) = (Vec::new(), &model.graph);
     for tensor in graph.inputs.repeat(cases).into_iter().map(|id| &graph[id]) {
-        if tensor.element == Element::F32 {
+        if tensor.element.is_real() {
             let values = iter::repeat_with(|| 2.0 * random.f32() - 1.0);
             bytes.extend(values.take(tensor.values()).flat_map(f32::to_le_bytes));
         } else {
-            bytes.extend(iter::repeat_with(|| random.u8(..)).take(tensor.values()));
+            bytes.extend(iter::repeat_with(|| random.u8(..)).take(tensor.bytes()));
         }
     }
     bytes

@@ -96,7 +96,7 @@ impl Project {
             ("Cargo.toml", manifest(board) + BUILD_DEPENDENCIES),
             ("build.rs", build_script(&model_name, goal)),
             ("link.rs", embedded("boards/link.rs").replace("fn main", "pub fn main")),
-            ("src/main.rs", include_str!("../template/with_model.rs").into()),
+            ("src/main.rs", main_with(&model)),
         ];
         files.extend(texts.map(|(name, text)| (name.into(), text.into())));
         files.insert(model_name, model_bytes);
@@ -117,11 +117,28 @@ impl Project {
     }
 }
 
+/// The template, which also keeps a state if the model has one.
+fn main_with(model: &Model) -> String {
+    let template = include_str!("../template/with_model.rs");
+    if model.graph.states.is_empty() {
+        return template.into();
+    }
+    let with_state = |line: &str| match line.contains("ARENA") {
+        true => {
+            let twin =
+                line.replace("ARENA", "STATE").replace("Arena", "State").replace("arena", "state");
+            format!("{line}\n{twin}\n")
+        }
+        false => line.replace("run(arena)", "run(arena, state)") + "\n",
+    };
+    template.lines().map(with_state).collect()
+}
+
 fn footprint(board: &Board, model: &Model, goal: Goal) -> Result<Footprint> {
     let cpu = Cpu::ALL.into_iter().find(|cpu| cpu.target() == board.target);
     let cpu = cpu.ok_or_else(|| Error::Refused(format!("no core runs {}", board.target)))?;
     let program = model.compile(cpu.backend(), goal)?;
-    let unmeasured_ram = program.arena_bytes() + Project::UNMEASURED_STACK;
+    let unmeasured_ram = program.arena_bytes() + program.state_bytes() + Project::UNMEASURED_STACK;
     let runner = Runner { cpu, opt_level: OptLevel::S };
     let (flash, ram) = match runner.build(vec![Subject::program("the model", &program)?]) {
         // Too large even for the emulated machine.
@@ -206,8 +223,8 @@ fn config(board: &Board) -> String {
 
 fn build_script(model: &str, goal: Goal) -> String {
     let emit = match goal {
-        Goal::Speed => r#"emit("model")"#,
-        Goal::Size => r#"emit_with("model", thumbnet_build::compile::Goal::Size)"#,
+        Goal::Speed => r#"emit("model")"#.into(),
+        _ => format!(r#"emit_with("model", thumbnet_build::compile::Goal::{goal:?})"#),
     };
     format!(
         "mod link;

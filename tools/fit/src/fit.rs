@@ -2,7 +2,7 @@
 
 use anyhow::{Result, bail, ensure};
 use thumbnet::classic::anomaly;
-use thumbnet_build::graph::{Clamp, Node, Op, Parameters};
+use thumbnet_build::graph::{Clamp, Conv, Parameters};
 use thumbnet_build::{About, Model, Task};
 use thumbnet_data::Dataset;
 use thumbnet_train::{Epoch, Options, Progress};
@@ -132,12 +132,11 @@ impl Fitted {
     pub fn equations(&self) -> Option<String> {
         let (About { task, features, scaling, .. }, nodes) =
             (&self.model.about, &self.model.graph.nodes);
-        let (Task::Regress(targets), [Node { op, .. }], Some(scaling)) =
-            (task, &nodes[..], scaling)
-        else {
+        let (Task::Regress(targets), [node], Some(scaling)) = (task, &nodes[..], scaling) else {
             return None;
         };
-        let Op::Conv { parameters: Parameters::F32 { weights, bias }, clamp: Clamp::NONE, .. } = op
+        let Some((Conv { clamp: Clamp::NONE, .. }, Parameters::F32 { weights, bias })) =
+            self.model.graph.conv(node)
         else {
             return None;
         };

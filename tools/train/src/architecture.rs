@@ -6,7 +6,6 @@ use std::str::FromStr;
 use anyhow::{Context, Error, Result, anyhow, bail, ensure};
 use thumbnet::layer::{Activation, Kind, Mistake, Pooling, Spec};
 use thumbnet::window::{Shape, Sharing};
-use thumbnet_build::graph::MAX_VALUES;
 
 use crate::preset::Preset;
 
@@ -126,11 +125,6 @@ impl Chain {
         let layer = spec.on(input).map_err(|problem| {
             anyhow!("{}", Mistake { index, input, problem }.message(item).as_str())
         })?;
-        ensure!(
-            layer.output.values().max(layer.weights()) <= MAX_VALUES,
-            "layer {}, `{item}`: it is past the limit of {MAX_VALUES} outputs or weights",
-            index + 1
-        );
         self.shape = layer.output;
         self.specs.push(spec);
         Ok(())

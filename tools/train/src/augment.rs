@@ -3,9 +3,9 @@
 use std::str::FromStr;
 
 use anyhow::{Error, Result, bail};
-use thumbnet::kernel::float::vectorised;
 use thumbnet::math;
 use thumbnet::random::Random;
+use thumbnet::step::vectorised;
 use thumbnet::window::Shape;
 use thumbnet_data::Dataset;
 

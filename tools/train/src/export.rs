@@ -1,6 +1,8 @@
 //! Turns trained parameters into a model that answers in the data's own terms.
 
-use thumbnet_build::graph::{BinaryKind, Clamp, Element, Graph, Op, ReduceKind, Tensor};
+use thumbnet_build::graph::{
+    Binary, BinaryKind, Clamp, Element, Graph, Op, Reduce, ReduceKind, Softmax, Tensor,
+};
 use thumbnet_build::network::Sequential;
 use thumbnet_build::{About, Model, Scaling};
 
@@ -38,15 +40,17 @@ impl Mould {
         };
         let answer = match self.ending {
             Ending::Scores | Ending::Values(_) => output,
-            Ending::Probabilities => add("softmax", Op::Softmax { beta: 1.0 }, &[output], &shape),
+            Ending::Probabilities => {
+                add("softmax", Op::Softmax(Softmax { beta: 1.0 }), &[output], &shape)
+            }
             Ending::ReconstructionError => {
-                let binary = |kind| Op::Binary { kind, clamp: Clamp::NONE };
+                let binary = |kind| Op::Binary(Binary { kind, clamp: Clamp::NONE });
                 let flat = add("flat", Op::Reshape, &[input], &shape);
                 let error = add("error", binary(BinaryKind::Sub), &[output, flat], &shape);
                 let square = add("square", binary(BinaryKind::Mul), &[error, error], &shape);
                 add(
                     "score",
-                    Op::Reduce { kind: ReduceKind::Mean, axes: vec![1] },
+                    Op::Reduce(Reduce { kind: ReduceKind::Mean, axes: vec![1] }),
                     &[square],
                     &[1, 1],
                 )

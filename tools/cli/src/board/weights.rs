@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result, bail, ensure};
 use thumbnet::learn::LastLayer;
-use thumbnet_build::graph::{Op, Parameters};
+use thumbnet_build::graph::Parameters;
 use thumbnet_build::learn::Split;
 use thumbnet_build::network::Sequential;
 use thumbnet_build::{Model, Task};
@@ -80,15 +80,18 @@ impl Layout {
             Self::Frozen => Ok(model.clone()),
             // The graph keeps its own shapes and names, so that the result can be pushed again.
             Self::Network => {
-                let (mut model, mut values) = (model.clone(), bytes.as_chunks().0.iter());
-                for node in &mut model.graph.nodes {
-                    if let Op::Conv { parameters: Parameters::F32 { weights, bias }, .. } =
-                        &mut node.op
-                    {
-                        for weight in weights.iter_mut().chain(bias) {
-                            *weight = f32::from_le_bytes(*values.next().context(WRONG)?);
-                        }
-                    }
+                let (mut model, mut values) = (model.clone(), bytes.as_chunks().0);
+                for index in 0..model.graph.nodes.len() {
+                    let Some((conv, _)) = model.graph.conv(&model.graph.nodes[index]) else {
+                        continue;
+                    };
+                    let mut take = |len| {
+                        let taken = values.split_off(..len).context(WRONG)?;
+                        anyhow::Ok(Vec::from_iter(taken.iter().copied().map(f32::from_le_bytes)))
+                    };
+                    let (weights, bias) =
+                        (&take(conv.geometry.weights())?, &take(conv.geometry.biases())?);
+                    model.graph.set_conv(index, conv, Parameters::F32 { weights, bias });
                 }
                 Ok(model)
             }

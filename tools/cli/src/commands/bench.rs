@@ -106,7 +106,8 @@ fn as_json(args: &Args, measured: &Measurement) -> serde_json::Value {
         "milliseconds": milliseconds(cycles.total, args.clock),
         "flash_bytes": measured.flash_bytes(),
         "ram_bytes": measured.ram_bytes(),
-        "arena_bytes": measured.outcome.state_bytes,
+        "arena_bytes": measured.outcome.memory_bytes - measured.state_bytes,
+        "state_bytes": measured.state_bytes,
         "stack_bytes": measured.outcome.stack_bytes,
         "layers": layers.collect::<Vec<_>>(),
     })
@@ -144,12 +145,16 @@ fn print_totals(args: &Args, measured: &Measurement) {
         .map_or(String::new(), |rate| format!(", {rate:.2} per MAC"));
     println!("cycles      {} ({}{rate})", cycles.total, time(cycles.total));
     println!("slow flash  {} ({}, with 5 wait states)", cycles.slow_flash, time(cycles.slow_flash));
+    let state = match measured.state_bytes {
+        0 => String::new(),
+        bytes => format!(", state {bytes}"),
+    };
     println!("flash       {} bytes", measured.flash_bytes());
     println!(
-        "RAM         {} bytes ({} {}, stack {})",
+        "RAM         {} bytes ({} {}{state}, stack {})",
         measured.ram_bytes(),
         if args.train_step { "network and workspace" } else { "arena" },
-        outcome.state_bytes,
+        outcome.memory_bytes - measured.state_bytes,
         outcome.stack_bytes
     );
     let priced_as = if args.cpu == Cpu::M33 { Cpu::M4 } else { args.cpu };

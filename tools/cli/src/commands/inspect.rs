@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::Context;
 use comfy_table::{CellAlignment, Table, presets};
 use serde_json::{Value, json};
-use thumbnet_build::compile::{Goal, Port, Program};
+use thumbnet_build::compile::{Channel, Goal, Port, Program};
 use thumbnet_build::graph::{Cost, Graph};
 use thumbnet_build::{Model, Task};
 use thumbnet_firmware::Cpu;
@@ -49,17 +49,21 @@ pub fn run(args: Args) -> anyhow::Result<()> {
         program.arena_bytes(),
         args.cpu
     );
+    if program.state_bytes() > 0 {
+        println!("state       {} bytes of RAM, kept between runs", program.state_bytes());
+    }
     Ok(())
 }
 
 fn print_interface(model: &Model, program: &Program) {
     for (role, ports) in [("input", program.inputs()), ("output", program.outputs())] {
-        for Port { name, shape, element, .. } in ports {
+        for port @ Port { name, shape, element, .. } in ports {
+            let domain = if port.is_standardised() { ", after standardisation" } else { "" };
             let scale = element.quantization().map_or(String::new(), |quantization| {
                 format!(", scale {}, zero point {}", quantization.scale, quantization.zero_point)
             });
             let (shape, name) = (dimensions(shape), printable(name));
-            println!("{role:12}{shape} {}{scale}  {name}", element.name());
+            println!("{role:12}{shape} {}{scale}{domain}  {name}", element.name());
         }
     }
     let list = |title: &str, names: &[String]| {
@@ -81,7 +85,7 @@ fn layers(graph: &Graph) -> Table {
     let mut layers = table(["node", "op", "name", "output", "parameters", "links", "MACs"]);
     for (index, node) in graph.nodes.iter().enumerate() {
         let Cost { parameters, links, macs } = graph.node_cost(node);
-        let shape = dimensions(&graph[node.output].shape);
+        let shape = dimensions(&graph[node.output()].shape);
         let text = [index.to_string(), node.op.name().into(), printable(&node.name), shape];
         layers.add_row(text.into_iter().chain([parameters, links, macs].map(|n| n.to_string())));
     }
@@ -110,6 +114,7 @@ fn steps(program: &Program) -> Table {
 }
 
 fn as_json(graph: &Graph, program: &Program, cpu: Cpu) -> Value {
+    let channel = |channel: &Channel| json!({ "scale": channel.scale, "offset": channel.offset });
     let port = |port: &Port| {
         let quantization = port.element.quantization();
         json!({
@@ -118,6 +123,7 @@ fn as_json(graph: &Graph, program: &Program, cpu: Cpu) -> Value {
             "type": port.element.name(),
             "scale": quantization.map(|q| q.scale),
             "zero_point": quantization.map(|q| q.zero_point),
+            "channels": Vec::from_iter(port.channels.iter().map(channel)),
         })
     };
     let layers = graph.nodes.iter().map(|node| {
@@ -125,7 +131,7 @@ fn as_json(graph: &Graph, program: &Program, cpu: Cpu) -> Value {
         json!({
             "op": node.op.name(),
             "name": node.name,
-            "shape": graph[node.output].shape,
+            "shape": graph[node.output()].shape,
             "parameters": parameters,
             "links": links,
             "macs": macs,
@@ -142,6 +148,7 @@ fn as_json(graph: &Graph, program: &Program, cpu: Cpu) -> Value {
         "cpu": cpu.to_string(),
         "constant_bytes": program.constant_bytes(),
         "arena_bytes": program.arena_bytes(),
+        "state_bytes": program.state_bytes(),
     })
 }
 

@@ -89,7 +89,7 @@ fn trace(
 ) -> anyhow::Result<()> {
     let mut open = model.clone();
     open.about.task = Default::default();
-    open.graph.outputs = model.graph.nodes.iter().map(|node| node.output).collect();
+    open.graph.outputs = model.graph.nodes.iter().map(|node| node.output()).collect();
     let outputs = execute(&open, cpu, input)?;
     let case: usize = open.graph.outputs.iter().map(|&id| model.graph[id].bytes()).sum();
 
@@ -97,7 +97,7 @@ fn trace(
         table(["node", "op", "name", "output", "type", "min", "mean", "max", "starts"]);
     let mut start = 0;
     for (index, node) in model.graph.nodes.iter().enumerate() {
-        let tensor = &model.graph[node.output];
+        let tensor = &model.graph[node.output()];
         let range = start..start + tensor.bytes();
         start = range.end;
         if let Some(folder) = folder {

@@ -1,6 +1,8 @@
 //! How much a graph stores and computes.
 
-use super::{Graph, Node, Op};
+use std::collections::BTreeSet;
+
+use super::{Graph, Node, Op, TensorId};
 
 /// The size of a node or a graph.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -16,20 +18,31 @@ pub struct Cost {
 impl Graph {
     /// The size of one of this graph's nodes.
     pub fn node_cost(&self, node: &Node) -> Cost {
-        if let Op::Conv { geometry, .. } = &node.op {
-            let parameters = geometry.weights() + geometry.biases();
-            return Cost { parameters, links: geometry.links(), macs: geometry.macs() };
-        }
-        let constants = node.inputs.iter().map(|&id| &self[id]).filter(|t| t.constant.is_some());
-        Cost { parameters: constants.map(|tensor| tensor.values()).sum(), ..Cost::default() }
+        let inputs = self.all(&node.inputs);
+        let macs = node.op.operator().macs(&inputs);
+        let links = if macs > 0 { macs + self[node.output()].values() } else { 0 };
+        Cost { parameters: self.parameters(node).map(|id| self[id].values()).sum(), links, macs }
     }
 
-    /// The size of the whole graph.
+    /// The size of the whole graph. Constants that several nodes share count once.
     pub fn cost(&self) -> Cost {
-        self.nodes.iter().map(|node| self.node_cost(node)).fold(Cost::default(), |sum, node| Cost {
-            parameters: sum.parameters + node.parameters,
+        let distinct: BTreeSet<_> =
+            self.nodes.iter().flat_map(|node| self.parameters(node)).collect();
+        let parameters = distinct.into_iter().map(|id| self[id].values()).sum();
+        let add = |sum: Cost, node: Cost| Cost {
             links: sum.links + node.links,
             macs: sum.macs + node.macs,
-        })
+            ..sum
+        };
+        self.nodes
+            .iter()
+            .map(|node| self.node_cost(node))
+            .fold(Cost { parameters, ..Cost::default() }, add)
+    }
+
+    /// A node's constants, less the scales of its weights, which were not learned.
+    fn parameters(&self, node: &Node) -> impl Iterator<Item = TensorId> {
+        let learned = if matches!(node.op, Op::Conv(_)) { 3 } else { node.inputs.len() };
+        node.inputs.iter().take(learned).copied().filter(|&id| self[id].constant.is_some())
     }
 }

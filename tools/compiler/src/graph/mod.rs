@@ -1,16 +1,17 @@
 //! The form that every reader produces and the rest of the compiler consumes.
 
 mod cost;
-mod simplify;
-mod stored;
 mod validate;
 
 use serde::{Deserialize, Serialize};
-use thumbnet::window::{Convolution, Shape, Sharing, Window};
+pub use thumbnet::int8::Quantization;
+pub use thumbnet::unary::{Clamp, Unary};
+pub use thumbnet::window::MAX_VALUES;
 
+pub use crate::ops::*;
+pub use crate::tensor::{Constant, Element, MAX_RANK, Tensor};
 pub use cost::Cost;
-pub use validate::{MAX_NODES, MAX_RANK, MAX_VALUES};
-pub(crate) use validate::{broadcast, check_window, count};
+pub use validate::MAX_NODES;
 
 /// An index into [`Graph::tensors`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -27,46 +28,20 @@ pub struct Graph {
     pub inputs: Vec<TensorId>,
     /// What the caller reads.
     pub outputs: Vec<TensorId>,
+    /// What lasts from one run to the next.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub states: Vec<State>,
 }
 
-/// A row-major array.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Tensor {
-    /// The name in the model file. It is untrusted text.
-    pub name: String,
-    /// The size of each axis.
-    pub shape: Vec<usize>,
-    /// The type of each value.
-    pub element: Element,
-    /// The little-endian values of a constant operand.
-    #[serde(skip)]
-    pub constant: Option<Vec<u8>>,
-}
-
-/// The type of a tensor's values.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Element {
-    /// Real values.
-    F32,
-    /// Quantized values.
-    I8(Quantization),
-    /// Quantized values, only as a graph's input or output.
-    U8(Quantization),
-}
-
-/// A stored value `q` stands for `scale * (q - zero_point)`.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Quantization {
-    /// The size of one step.
-    pub scale: f32,
-    /// The stored value that stands for zero.
-    pub zero_point: i32,
-}
-
-impl Quantization {
-    /// For integers that stand for themselves.
-    pub const UNSCALED: Self = Self { scale: 1.0, zero_point: 0 };
+/// A value that outlives a run. Nodes know nothing of it: they read one tensor and write another.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct State {
+    /// The constant that it holds after a reset.
+    pub initial: TensorId,
+    /// What it holds as a run starts. No node writes this.
+    pub before: TensorId,
+    /// What the next run is to find.
+    pub after: TensorId,
 }
 
 /// One operation.
@@ -76,205 +51,17 @@ pub struct Node {
     pub name: String,
     /// What it does.
     pub op: Op,
-    /// What it reads.
+    /// What it reads, weights included.
     pub inputs: Vec<TensorId>,
-    /// What it writes.
-    pub output: TensorId,
+    /// What it writes; at least one tensor.
+    pub outputs: Vec<TensorId>,
 }
 
-/// What a node does. Quantized forms are TFLite Micro's, bit for bit.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Op {
-    /// Dense, convolution, depthwise or local connection. The input tensor may have any shape
-    /// with as many values as `geometry.input`.
-    Conv {
-        /// Sizes, and the layout of the weights.
-        #[serde(with = "stored::Convolution")]
-        geometry: Convolution,
-        /// Weights and biases.
-        parameters: Parameters,
-        /// The fused activation.
-        clamp: Clamp,
-    },
-    /// The largest or the mean of the cells of a window that are not padding.
-    Pool {
-        /// Which of the two.
-        kind: PoolKind,
-        /// How to read the input tensor.
-        #[serde(with = "stored::Shape")]
-        input: Shape,
-        /// The cells of each output.
-        #[serde(with = "stored::Window")]
-        window: Window,
-        /// The fused activation.
-        clamp: Clamp,
-    },
-    /// Collapses some axes. Only the mean has a quantized form.
-    Reduce {
-        /// How values are combined.
-        kind: ReduceKind,
-        /// The input's axes that collapse, ascending.
-        axes: Vec<usize>,
-    },
-    /// Arithmetic on two tensors, broadcast as in NumPy. Either may be constant.
-    Binary {
-        /// Which arithmetic.
-        kind: BinaryKind,
-        /// The fused activation.
-        clamp: Clamp,
-    },
-    /// Joins its inputs.
-    Concat {
-        /// The axis that grows.
-        axis: usize,
-    },
-    /// Surrounds the input with a constant.
-    Pad {
-        /// The padding before and after, for each axis.
-        padding: Vec<(usize, usize)>,
-        /// The real value of the padding.
-        value: f32,
-    },
-    /// Keeps evenly spaced indices of one axis.
-    Slice {
-        /// The axis that shrinks.
-        axis: usize,
-        /// The first index.
-        start: usize,
-        /// From one index to the next; at least 1.
-        step: usize,
-        /// How many are kept.
-        len: usize,
-    },
-    /// Output axis `i` is input axis `permutation[i]`.
-    Transpose {
-        /// The new order of the axes.
-        permutation: Vec<usize>,
-    },
-    /// The same bytes under another shape.
-    Reshape,
-    /// A function of each value.
-    Unary(Unary),
-    /// `exp(beta * x)`, normalised along the last axis.
-    Softmax {
-        /// The inverse temperature.
-        beta: f32,
-    },
-    /// The logarithm of the softmax along the last axis.
-    LogSoftmax,
-    /// The same real values in another element type: quantize, dequantize or requantize.
-    Convert,
-}
-
-/// The weights and biases of an [`Op::Conv`], in the layout of [`Convolution`].
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Parameters {
-    /// For f32 tensors.
-    F32 {
-        /// `geometry.weights()` values.
-        #[serde(skip)]
-        weights: Vec<f32>,
-        /// `geometry.biases()` values.
-        #[serde(skip)]
-        bias: Vec<f32>,
-    },
-    /// For int8 tensors.
-    I8 {
-        /// `geometry.weights()` values, with a zero point of 0.
-        #[serde(skip)]
-        weights: Vec<i8>,
-        /// `geometry.biases()` values, in units of the input's scale times the map's.
-        #[serde(skip)]
-        bias: Vec<i32>,
-        /// The scale of each map's weights, or one scale for all.
-        #[serde(skip)]
-        scales: Vec<f32>,
-    },
-}
-
-/// Limits on real values.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Clamp {
-    /// The lowest value, if there is one.
-    pub min: Option<f32>,
-    /// The highest value, if there is one.
-    pub max: Option<f32>,
-}
-
-impl Clamp {
-    /// No limits.
-    pub const NONE: Self = Self { min: None, max: None };
-    /// Nothing below zero.
-    pub const RELU: Self = Self { min: Some(0.0), max: None };
-    /// From zero to six.
-    pub const RELU6: Self = Self { min: Some(0.0), max: Some(6.0) };
-
-    pub(crate) fn apply(self, value: f64) -> f64 {
-        let value = self.min.map_or(value, |min| value.max(min.into()));
-        self.max.map_or(value, |max| value.min(max.into()))
+impl Node {
+    /// The first of its outputs, and for most operators the only one.
+    pub fn output(&self) -> TensorId {
+        self.outputs[0]
     }
-}
-
-/// The kinds of [`Op::Pool`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum PoolKind {
-    /// The largest cell.
-    Max,
-    /// The mean of the cells.
-    Average,
-}
-
-/// The kinds of [`Op::Reduce`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum ReduceKind {
-    /// The mean.
-    Mean,
-    /// The sum.
-    Sum,
-    /// The logarithm of the sum of the exponentials.
-    LogSumExp,
-}
-
-/// The kinds of [`Op::Binary`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum BinaryKind {
-    /// The sum.
-    Add,
-    /// The first less the second.
-    Sub,
-    /// The product.
-    Mul,
-}
-
-impl BinaryKind {
-    pub(crate) fn apply(self, a: f64, b: f64) -> f64 {
-        match self {
-            Self::Add => a + b,
-            Self::Sub => a - b,
-            Self::Mul => a * b,
-        }
-    }
-}
-
-/// The kinds of [`Op::Unary`].
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Unary {
-    /// ReLU, ReLU6 or any other clip.
-    Clamp(Clamp),
-    /// Negative values are multiplied by this slope.
-    LeakyRelu(f32),
-    /// `x * relu6(x + 3) / 6`.
-    HardSwish,
-    /// The logistic function.
-    Sigmoid,
-    /// The hyperbolic tangent.
-    Tanh,
 }
 
 impl Graph {
@@ -293,16 +80,94 @@ impl Graph {
 
     /// Adds an f32 operand.
     pub fn add_constant(&mut self, name: &str, shape: &[usize], values: &[f32]) -> TensorId {
-        let constant = Some(bytemuck::cast_slice(values).to_vec());
-        self.add_tensor(Tensor { constant, ..Tensor::new(name, shape, Element::F32) })
+        self.add_tensor(Tensor::new(name, shape, Element::F32).holding(values))
+    }
+
+    /// Adds a state that starts as the constant `initial`, and gives its index. It stays as it is
+    /// until its [`after`](State::after) is set.
+    pub fn add_state(&mut self, initial: Tensor) -> usize {
+        let before = self.add_tensor(Tensor { constant: None, ..initial.clone() });
+        let initial = self.add_tensor(initial);
+        self.states.push(State { initial, before, after: before });
+        self.states.len() - 1
     }
 
     /// Adds a node that writes `output` and has its name.
     pub fn add_node(&mut self, op: Op, inputs: &[TensorId], output: Tensor) -> TensorId {
         let name = output.name.clone();
         let output = self.add_tensor(output);
-        self.nodes.push(Node { name, op, inputs: inputs.to_vec(), output });
+        self.nodes.push(Node { name, op, inputs: inputs.to_vec(), outputs: vec![output] });
         output
+    }
+
+    /// Adds a layer with weights, and its constants.
+    pub fn add_conv(
+        &mut self,
+        conv: Conv,
+        input: TensorId,
+        parameters: Parameters,
+        output: Tensor,
+    ) -> TensorId {
+        let constants = conv.tensors(&output.name, parameters).into_iter();
+        let inputs: Vec<_> =
+            [input].into_iter().chain(constants.map(|t| self.add_tensor(t))).collect();
+        self.add_node(Op::Conv(conv), &inputs, output)
+    }
+
+    /// The tensors of these ids.
+    pub fn all(&self, ids: &[TensorId]) -> Vec<&Tensor> {
+        ids.iter().map(|&id| &self[id]).collect()
+    }
+
+    /// The layer and its weights and biases, if a valid node is an [`Op::Conv`].
+    pub fn conv<'a>(&'a self, node: &Node) -> Option<(Conv, Parameters<'a>)> {
+        let Op::Conv(conv) = node.op else { return None };
+        Some((conv, Parameters::of(&self.all(&node.inputs[1..]))?))
+    }
+
+    /// Makes node `index` another layer. Other nodes keep any constants that they shared with it.
+    pub fn set_conv(&mut self, index: usize, conv: Conv, parameters: Parameters) {
+        let tensors = conv.tensors(&self.nodes[index].name, parameters);
+        let (readers, old) = (self.readers(), self.nodes[index].inputs.split_off(1));
+        for (place, tensor) in tensors.into_iter().enumerate() {
+            let id = match old.get(place) {
+                Some(&id) if readers[id.0] == 1 => {
+                    self[id] = Tensor { name: self[id].name.clone(), ..tensor };
+                    id
+                }
+                _ => self.add_tensor(tensor),
+            };
+            self.nodes[index].inputs.push(id);
+        }
+        self.nodes[index].op = Op::Conv(conv);
+    }
+
+    /// Whether it holds nothing but floats.
+    pub fn is_real(&self) -> bool {
+        self.tensors.iter().all(|tensor| tensor.element.is_real())
+    }
+
+    /// What a run must leave behind: the outputs, and the next value of each state.
+    pub(crate) fn results(&self) -> impl Iterator<Item = TensorId> {
+        self.outputs.iter().copied().chain(self.states.iter().map(|state| state.after))
+    }
+
+    /// For each tensor, how often nodes, states and the caller read it.
+    pub(crate) fn readers(&self) -> Vec<usize> {
+        let mut readers = vec![0; self.tensors.len()];
+        let by_nodes = self.nodes.iter().flat_map(|node| node.inputs.iter().copied());
+        let initial = self.states.iter().map(|state| state.initial);
+        by_nodes.chain(self.results()).chain(initial).for_each(|id| readers[id.0] += 1);
+        readers
+    }
+
+    /// Every mention of a tensor.
+    pub(crate) fn ids_mut(&mut self) -> impl Iterator<Item = &mut TensorId> {
+        let of_nodes =
+            self.nodes.iter_mut().flat_map(|n| n.inputs.iter_mut().chain(&mut n.outputs));
+        let of_states =
+            self.states.iter_mut().flat_map(|s| [&mut s.initial, &mut s.before, &mut s.after]);
+        self.inputs.iter_mut().chain(&mut self.outputs).chain(of_nodes).chain(of_states)
     }
 }
 
@@ -314,96 +179,8 @@ impl std::ops::Index<TensorId> for Graph {
     }
 }
 
-impl Op {
-    /// Whether it works on stored values as they are, whatever they stand for.
-    pub(crate) fn keeps_quantization(&self) -> bool {
-        use Op::{Concat, Pad, Pool, Reshape, Slice, Transpose};
-        matches!(
-            self,
-            Pool { .. } | Concat { .. } | Pad { .. } | Slice { .. } | Transpose { .. } | Reshape
-        )
-    }
-
-    /// A short name for listings and messages.
-    pub fn name(&self) -> &'static str {
-        match self {
-            Self::Conv { geometry, .. } => match geometry {
-                Convolution { sharing: Sharing::Nothing, .. } => "local",
-                Convolution { groups: 1, window: Window::POINT, input, .. }
-                    if input.pixels() == 1 =>
-                {
-                    "dense"
-                }
-                Convolution { groups: 2.., .. } if geometry.group_channels() == 1 => "depthwise",
-                _ => "conv",
-            },
-            Self::Pool { kind: PoolKind::Max, .. } => "max pool",
-            Self::Pool { kind: PoolKind::Average, .. } => "average pool",
-            Self::Reduce { kind: ReduceKind::Mean, .. } => "mean",
-            Self::Reduce { kind: ReduceKind::Sum, .. } => "sum",
-            Self::Reduce { kind: ReduceKind::LogSumExp, .. } => "log-sum-exp",
-            Self::Binary { kind: BinaryKind::Add, .. } => "add",
-            Self::Binary { kind: BinaryKind::Sub, .. } => "sub",
-            Self::Binary { kind: BinaryKind::Mul, .. } => "mul",
-            Self::Concat { .. } => "concat",
-            Self::Pad { .. } => "pad",
-            Self::Slice { .. } => "slice",
-            Self::Transpose { .. } => "transpose",
-            Self::Reshape => "reshape",
-            Self::Unary(Unary::Clamp(Clamp::RELU)) => "relu",
-            Self::Unary(Unary::Clamp(Clamp::RELU6)) => "relu6",
-            Self::Unary(Unary::Clamp(_)) => "clip",
-            Self::Unary(Unary::LeakyRelu(_)) => "leaky relu",
-            Self::Unary(Unary::HardSwish) => "hard swish",
-            Self::Unary(Unary::Sigmoid) => "sigmoid",
-            Self::Unary(Unary::Tanh) => "tanh",
-            Self::Softmax { .. } => "softmax",
-            Self::LogSoftmax => "log-softmax",
-            Self::Convert => "convert",
-        }
-    }
-}
-
-impl Tensor {
-    /// A tensor that is not constant.
-    pub fn new(name: &str, shape: &[usize], element: Element) -> Self {
-        Self { name: name.to_owned(), shape: shape.to_vec(), element, constant: None }
-    }
-
-    /// The number of values.
-    pub fn values(&self) -> usize {
-        self.shape.iter().product()
-    }
-
-    /// The size in memory.
-    pub fn bytes(&self) -> usize {
-        self.values() * self.element.bytes()
-    }
-}
-
-impl Element {
-    /// The size of one value.
-    pub fn bytes(self) -> usize {
-        match self {
-            Self::F32 => 4,
-            Self::I8(_) | Self::U8(_) => 1,
-        }
-    }
-
-    /// What stored values stand for, unless they are real.
-    pub fn quantization(self) -> Option<Quantization> {
-        match self {
-            Self::F32 => None,
-            Self::I8(quantization) | Self::U8(quantization) => Some(quantization),
-        }
-    }
-
-    /// `f32`, `int8` or `uint8`.
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::F32 => "f32",
-            Self::I8(_) => "int8",
-            Self::U8(_) => "uint8",
-        }
+impl std::ops::IndexMut<TensorId> for Graph {
+    fn index_mut(&mut self, id: TensorId) -> &mut Tensor {
+        &mut self.tensors[id.0]
     }
 }

@@ -1,3 +1,5 @@
+//! The two parts of a classifier that learns.
+
 use std::io::Write;
 
 use thumbnet::learn::{Head, LastLayer};
@@ -5,7 +7,7 @@ use thumbnet::math;
 use thumbnet::window::{Convolution, Sharing};
 
 use crate::error::{ensure, invalid};
-use crate::graph::{Clamp, Element, Op, Parameters, Quantization, Tensor, Unary};
+use crate::graph::{Clamp, Conv, Element, Op, Parameters, Quantization, Softmax, Tensor, Unary};
 use crate::{About, Model, Result, Task};
 
 /// An int8 classifier in two parts.
@@ -33,12 +35,13 @@ impl Model {
             classifier && graph.outputs.len() == 1,
             "a head needs a classifier with one output"
         );
+        ensure!(graph.states.is_empty(), "a head needs a model without state");
         let finishes =
-            |op: &Op| matches!(op, Op::Softmax { .. } | Op::LogSoftmax | Op::Unary(Unary::Sigmoid));
+            |op: &Op| matches!(op, Op::Softmax(_) | Op::LogSoftmax | Op::Unary(Unary::Sigmoid));
         let mut tail = Vec::new();
         let mut wanted = graph.outputs[0];
         let (node, layer) = loop {
-            let source = graph.nodes.iter().enumerate().find(|(_, node)| node.output == wanted);
+            let source = graph.nodes.iter().enumerate().find(|(_, node)| node.output() == wanted);
             let (index, node) = source.ok_or_else(|| invalid!("the model has no layers"))?;
             tail.insert(0, node.clone());
             if !finishes(&node.op) && !matches!(node.op, Op::Reshape | Op::Convert) {
@@ -47,15 +50,14 @@ impl Model {
             wanted = node.inputs[0];
         };
         let input = &graph[layer.inputs[0]];
-        let (geometry, weights, bias, scales, features) = match (&layer.op, input.element) {
+        let (geometry, weights, bias, scales, features) = match (graph.conv(layer), input.element) {
             (
-                Op::Conv {
-                    geometry,
-                    parameters: Parameters::I8 { weights, bias, scales },
-                    clamp: Clamp::NONE,
-                },
+                Some((
+                    Conv { geometry, clamp: Clamp::NONE },
+                    Parameters::I8 { weights, bias, scales },
+                )),
                 Element::I8(features),
-            ) if is_dense(geometry) => (*geometry, weights, bias, scales, features),
+            ) if is_dense(&geometry) => (geometry, weights, bias, scales, features),
             _ => {
                 return Err(invalid!(
                     "a head replaces a last layer that is dense and int8, with no activation but \
@@ -84,9 +86,9 @@ impl Model {
         frozen.about = About { task: Task::Unknown, ..frozen.about };
         frozen.graph.nodes.truncate(node);
         let flat = Tensor::new("features", &[1, input.values()], input.element);
-        frozen.graph.outputs = vec![frozen.graph.add_node(Op::Reshape, &layer.inputs, flat)];
+        frozen.graph.outputs = vec![frozen.graph.add_node(Op::Reshape, &layer.inputs[..1], flat)];
         let mut last = Model { graph: graph.clone(), about: About::default() };
-        (last.graph.inputs, last.graph.nodes) = (layer.inputs.clone(), tail);
+        (last.graph.inputs, last.graph.nodes) = (vec![layer.inputs[0]], tail);
         Ok(Split { frozen, last, whole: self.clone(), node, geometry, features, rows })
     }
 }
@@ -156,7 +158,7 @@ impl Split {
         for node in &self.last.graph.nodes {
             let total = math::log_sum_exp(&values);
             match node.op {
-                Op::Softmax { beta } => {
+                Op::Softmax(Softmax { beta }) => {
                     values.iter_mut().for_each(|value| *value *= beta);
                     math::softmax(&mut values);
                 }
@@ -194,16 +196,14 @@ impl Split {
         let mut model = self.whole.clone();
         let maps = scales.len();
         for node in &self.last.graph.nodes {
-            let shape = &mut model.graph.tensors[node.output.0].shape;
+            let shape = &mut model.graph.tensors[node.output().0].shape;
             if let Some(axis) = shape.iter_mut().rfind(|size| **size == self.geometry.maps) {
                 *axis = maps;
             }
         }
-        model.graph.nodes[self.node].op = Op::Conv {
-            geometry: Convolution { maps, sharing: Sharing::WeightsAndBias, ..self.geometry },
-            parameters: Parameters::I8 { weights, bias, scales },
-            clamp: Clamp::NONE,
-        };
+        let geometry = Convolution { maps, sharing: Sharing::WeightsAndBias, ..self.geometry };
+        let parameters = Parameters::I8 { weights: &weights, bias: &bias, scales: &scales };
+        model.graph.set_conv(self.node, Conv { geometry, clamp: Clamp::NONE }, parameters);
         if let Task::Classify(old) = &mut model.about.task {
             *old = names;
         }

@@ -63,7 +63,7 @@ fn exports_cover_each_operator_in_each_format() {
         let Model { graph, about } = Model::open(&path).unwrap();
         for node in &graph.nodes {
             let format =
-                if about.channels_first { "onnx" } else { graph[node.output].element.name() };
+                if about.channels_first { "onnx" } else { graph[node.output()].element.name() };
             seen.insert((format, node.op.name()));
         }
     }

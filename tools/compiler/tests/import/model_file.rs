@@ -3,11 +3,11 @@
 use std::fs;
 
 use thumbnet::window::Convolution;
-use thumbnet_build::graph::{Cost, Element, Graph, Op, Parameters, Quantization, TensorId};
+use thumbnet_build::graph::{Cost, Element, Graph, Op, Quantization, TensorId};
 use thumbnet_build::{Format, Model, Scaling, Task};
 
 use crate::exports::models;
-use crate::{export, names, one_layer};
+use crate::{edit_parameters, export, names, one_layer};
 
 fn small() -> Model {
     one_layer(Convolution::dense(3, 2), Task::Classify(names(&["a \"b\"", "ü\n"])))
@@ -36,9 +36,9 @@ fn version_1_opens_and_a_later_version_is_refused() {
     let mut bytes = fs::read(path).unwrap();
     let field = br#"\"version\":1"#;
     let at = bytes.windows(field.len()).position(|bytes| bytes == field).unwrap();
-    bytes[at + field.len() - 1] = b'2';
+    bytes[at + field.len() - 1] = b'9';
     let error = Model::from_bytes(&bytes, Format::Safetensors).unwrap_err();
-    assert!(error.to_string().contains("format version 2"), "{error}");
+    assert!(error.to_string().contains("format version 9"), "{error}");
 }
 
 #[test]
@@ -66,13 +66,9 @@ fn cost_counts_parameters_links_and_macs() {
 
 #[test]
 fn validation_names_each_fault() {
-    fn layer(graph: &mut Graph) -> (&mut Convolution, &mut Vec<f32>) {
-        match &mut graph.nodes[0].op {
-            Op::Conv { geometry, parameters: Parameters::F32 { weights, .. }, .. } => {
-                (geometry, weights)
-            }
-            _ => unreachable!(),
-        }
+    fn layer(graph: &mut Graph) -> &mut Convolution {
+        let Op::Conv(conv) = &mut graph.nodes[0].op else { unreachable!() };
+        &mut conv.geometry
     }
     const fn int8(scale: f32) -> Element {
         Element::I8(Quantization { scale, zero_point: 0 })
@@ -84,14 +80,14 @@ fn validation_names_each_fault() {
         assert!(error.contains(cause), "{error}");
     };
     check("no tensor 9", |graph| graph.outputs[0] = TensorId(9));
-    check("nothing has written", |graph| graph.nodes[0].inputs[0] = TensorId(1));
+    check("nothing has written", |graph| graph.nodes[0].inputs[0] = TensorId(3));
     check("past the limit", |graph| graph.tensors[0].shape = vec![usize::MAX, 3]);
     check("is given shape [1, 4]", |graph| graph.tensors[0].shape = vec![1, 4]);
     check("the scale is 0", |graph| graph.tensors[0].element = int8(0.0));
     check("reads int8 but writes f32", |graph| graph.tensors[0].element = int8(1.0));
-    check("a weight is NaN", |graph| layer(graph).1[0] = f32::NAN);
-    check("weights and biases", |graph| layer(graph).1.clear());
-    check("0 groups", |graph| layer(graph).0.groups = 0);
-    check("stride 0", |graph| layer(graph).0.window.rows.stride = 0);
-    check("does not fit", |graph| layer(graph).0.window.rows.size = 2);
+    check("weights\": a value is NaN", |graph| edit_parameters(graph, |w, _| w[0] = f32::NAN));
+    check("weights and biases", |graph| layer(graph).maps = 3);
+    check("0 equal groups", |graph| layer(graph).groups = 0);
+    check("stride or dilation is zero", |graph| layer(graph).window.rows.stride = 0);
+    check("does not fit", |graph| layer(graph).window.rows.size = 2);
 }

@@ -2,12 +2,12 @@
 
 use fastrand::Rng;
 use thumbnet::window::{Axis, Convolution, Shape, Sharing, Window};
-use thumbnet_build::graph::{Element, Op, Parameters, ReduceKind, Tensor, Unary};
+use thumbnet_build::graph::{Element, Op, Reduce, ReduceKind, Tensor, Unary};
 use thumbnet_build::quantize::quantize;
 use thumbnet_build::{Model, Task};
 
 use crate::exports::models;
-use crate::{export, names, noise, one_layer};
+use crate::{edit_parameters, export, names, noise, one_layer};
 
 fn examples(model: &Model, spread: f32) -> Vec<f32> {
     noise(&mut Rng::with_seed(2), 64 * model.runner().unwrap().input_values(), spread)
@@ -31,13 +31,6 @@ fn error_in_steps(model: &Model, examples: &[f32]) -> f32 {
 fn append(model: &mut Model, op: Op, values: usize) {
     let (graph, output) = (&mut model.graph, Tensor::new("last", &[1, values], Element::F32));
     graph.outputs[0] = graph.add_node(op, &[graph.outputs[0]], output);
-}
-
-fn parameters(model: &mut Model) -> (&mut [f32], &mut [f32]) {
-    match &mut model.graph.nodes[0].op {
-        Op::Conv { parameters: Parameters::F32 { weights, bias }, .. } => (weights, bias),
-        _ => unreachable!(),
-    }
 }
 
 #[test]
@@ -66,7 +59,7 @@ fn every_kind_of_sharing_stays_within_a_step() {
 fn sums_stay_within_a_step() {
     for kind in [ReduceKind::Sum, ReduceKind::LogSumExp] {
         let mut model = one_layer(Convolution::dense(9, 5), Task::Unknown);
-        append(&mut model, Op::Reduce { kind, axes: vec![1] }, 1);
+        append(&mut model, Op::Reduce(Reduce { kind, axes: vec![1] }), 1);
         assert!(error_in_steps(&model, &examples(&model, 1.0)) < 1.5, "{kind:?}");
     }
 }
@@ -74,7 +67,7 @@ fn sums_stay_within_a_step() {
 #[test]
 fn a_saturated_unit_does_not_coarsen_the_other_inputs_of_tanh() {
     let mut model = one_layer(Convolution::dense(9, 5), Task::Unknown);
-    parameters(&mut model).1[0] = 200.0;
+    edit_parameters(&mut model.graph, |_, bias| bias[0] = 200.0);
     append(&mut model, Op::Unary(Unary::Tanh), 5);
     assert!(error_in_steps(&model, &examples(&model, 1.0)) < 1.5);
 }
@@ -82,18 +75,20 @@ fn a_saturated_unit_does_not_coarsen_the_other_inputs_of_tanh() {
 #[test]
 fn an_empty_filter_keeps_its_bias() {
     let mut model = one_layer(Convolution::dense(4, 2), Task::Unknown);
-    let (weights, bias) = parameters(&mut model);
-    weights[..4].fill(0.0);
-    bias[0] = 2.0;
+    edit_parameters(&mut model.graph, |weights, bias| {
+        weights[..4].fill(0.0);
+        bias[0] = 2.0;
+    });
     assert!((both(&model, &examples(&model, 1.0))[1][0] - 2.0).abs() < 0.02);
 }
 
 #[test]
 fn columns_in_very_different_units_keep_their_precision() {
     let mut model = one_layer(Convolution::dense(2, 2), Task::Regress(names(&["kelvin", "volts"])));
-    let (weights, bias) = parameters(&mut model);
-    weights.copy_from_slice(&[0.001, 100.0, 0.0, 1.0]);
-    bias.copy_from_slice(&[200.0, 0.0]);
+    edit_parameters(&mut model.graph, |weights, bias| {
+        weights.copy_from_slice(&[0.001, 100.0, 0.0, 1.0]);
+        bias.copy_from_slice(&[200.0, 0.0]);
+    });
     let row = |row: &[f32]| [101_325.0 + 1000.0 * row[0], 0.01 * row[1]];
     let table: Vec<f32> = examples(&model, 1.0).chunks(2).flat_map(row).collect();
     let [real, int8] = both(&model, &table);
@@ -110,7 +105,7 @@ fn relu_becomes_the_range_of_the_convolution_before_it() {
     let model = Model::open(export("cnn_legacy.onnx")).unwrap();
     let graph = quantize(&model, &examples(&model, 1.0)).unwrap().graph;
     let zero_point =
-        |node: usize| graph[graph.nodes[node].output].element.quantization().unwrap().zero_point;
+        |node: usize| graph[graph.nodes[node].output()].element.quantization().unwrap().zero_point;
     assert_eq!((graph.nodes.len(), zero_point(0), zero_point(2)), (4, -128, -128));
 }
 

@@ -6,7 +6,7 @@ mod layers;
 
 use anyhow::ensure;
 use clap::Parser;
-use layers::{Layer, Numbers};
+use layers::{Numbers, RandomLayer};
 use thumbnet_build::compile::Goal;
 use thumbnet_firmware::{Cpu, OptLevel, Runner, Subject};
 
@@ -33,7 +33,7 @@ fn main() -> anyhow::Result<()> {
     let Args { cpu, opt_level, seed, layers, worst, extreme } = Args::parse();
     let numbers = if extreme { Numbers::Extreme } else { Numbers::Ordinary };
     let layers: Vec<_> =
-        (seed..seed + layers).map(|seed| Layer::random(seed, 1_000_000, numbers)).collect();
+        (seed..seed + layers).map(|seed| RandomLayer::random(seed, 1_000_000, numbers)).collect();
     let (mut timed, mut stack) = (Vec::new(), std::collections::BTreeMap::new());
     for batch in layers.chunks(100) {
         let (mut subjects, mut kernels) = (Vec::new(), Vec::new());

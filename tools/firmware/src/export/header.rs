@@ -1,7 +1,6 @@
 //! The C header of an exported model.
 
-use thumbnet_build::compile::{Port, Program};
-use thumbnet_build::graph::Element;
+use thumbnet_build::compile::{Channel, Port, Program};
 use thumbnet_build::{About, Task};
 
 use super::{CLibrary, FloatAbi, suffixes};
@@ -17,17 +16,47 @@ pub fn write(library: &CLibrary, program: &Program, about: &About) -> String {
     let mut body = String::new();
     for (port, n) in program.inputs().iter().zip(suffixes()) {
         let (facts, stored) = describe(port, &format!("{upper}_INPUT{n}"));
+        let facts = facts + &channels(port, &format!("{upper}_INPUT{n}"));
         body += &format!(
             "{facts}/* The stored values, to be written before each run. */
 {stored} *{name}_input{n}({name}_arena *arena);
 /* Scales and stores real values. Returns how many saturated or were not finite. */
 size_t {name}_set_input{n}({name}_arena *arena, const float real[{upper}_INPUT{n}_LEN]);
-
 "
         );
+        if port.element.quantization().is_some() {
+            body += &format!(
+                "/* The same from whole numbers, with no floats. In channel c, per_unit[c] of them make one real
+   unit: 1000 for millivolts if the model reads volts. */
+size_t {name}_set_readings{n}({name}_arena *arena, const int32_t readings[{upper}_INPUT{n}_LEN],
+    const uint32_t per_unit[{upper}_INPUT{n}_CHANNELS]);
+"
+            );
+        }
+        body += "\n";
     }
+    let state_parameter = match program.state_bytes() {
+        0 => String::new(),
+        bytes => {
+            body += &format!(
+                "/* What the model remembers from one run to the next. It starts as all zeros. */
+#define {upper}_STATE_BYTES {bytes}
+typedef struct {{
+    uint32_t words[{upper}_STATE_BYTES / 4];
+}} {name}_state;
+/* Forgets every run so far. */
+void {name}_reset({name}_state *state);
+
+"
+            );
+            format!(", {name}_state *state")
+        }
+    };
     body += &format!(
-        "/* Runs the model, overwriting its inputs. */\nvoid {name}_run({name}_arena *arena);\n\n"
+        "/* Runs the model, overwriting its inputs. */
+void {name}_run({name}_arena *arena{state_parameter});
+
+"
     );
     for (port, n) in program.outputs().iter().zip(suffixes()) {
         let (facts, stored) = describe(port, &format!("{upper}_OUTPUT{n}"));
@@ -58,7 +87,7 @@ void {name}_real_output{n}(const {name}_arena *arena, float real[{upper}_OUTPUT{
 extern "C" {{
 #endif
 
-/* All the RAM that the model needs, but for stack. It needs no initialisation. */
+/* All the RAM that the model needs, but for any state and the stack. It needs no initialisation. */
 #define {upper}_ARENA_BYTES {bytes}
 typedef struct {{
     uint32_t words[{upper}_ARENA_BYTES / 4];
@@ -78,18 +107,39 @@ fn describe(port: &Port, prefix: &str) -> (String, &'static str) {
     let shape = &port.shape;
     let mut facts = format!("#define {prefix}_LEN {} /* {shape:?}, row-major */\n", port.values());
     if let Some(quantization) = port.element.quantization() {
-        facts += &format!(
-            "#define {prefix}_SCALE {:e}f /* real = SCALE * (stored - ZERO_POINT) */
-#define {prefix}_ZERO_POINT ({})\n",
-            quantization.scale, quantization.zero_point
-        );
+        // One scale would be untrue of channels that are standardised.
+        if !port.is_standardised() {
+            facts += &format!(
+                "#define {prefix}_SCALE {:e}f /* real = SCALE * (stored - ZERO_POINT) */\n",
+                quantization.scale
+            );
+        }
+        facts += &format!("#define {prefix}_ZERO_POINT ({})\n", quantization.zero_point);
     }
-    let stored = match port.element {
-        Element::F32 => "float",
-        Element::I8(_) => "int8_t",
-        Element::U8(_) => "uint8_t",
+    (facts, port.element.c_type())
+}
+
+/// What an input's stored values stand for, channel by channel.
+fn channels(port: &Port, prefix: &str) -> String {
+    let list = |field: fn(&Channel) -> f64| {
+        let literals = port.channels.iter().map(|channel| format!("{:e}f", field(channel) as f32));
+        literals.collect::<Vec<_>>().join(", ")
     };
-    (facts, stored)
+    let formula = match port.element.quantization() {
+        Some(_) => "(stored - ZERO_POINT)",
+        None if port.is_standardised() => "stored",
+        None => return String::new(),
+    };
+    format!(
+        "/* Value i is of channel c = i % CHANNELS, and real = OFFSETS[c] + SCALES[c] * {formula}. */
+#define {prefix}_CHANNELS {}
+#define {prefix}_SCALES {{{}}}
+#define {prefix}_OFFSETS {{{}}}
+",
+        port.channels.len(),
+        list(|channel| channel.scale),
+        list(|channel| channel.offset),
+    )
 }
 
 fn meanings(upper: &str, about: &About) -> String {

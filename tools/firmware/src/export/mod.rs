@@ -103,7 +103,15 @@ fn never_linked(_: &core::panic::PanicInfo) -> ! { loop {} }
 
 /// The name of each function after its prefix, and the rest of its definition.
 fn functions(program: &Program) -> Vec<(String, String)> {
-    let mut functions = vec![("run".into(), "(arena: &mut Arena) { model::run(arena); }".into())];
+    let functions: &[_] = match program.state_bytes() {
+        0 => &[("run", "(arena: &mut Arena) { model::run(arena); }")],
+        _ => &[
+            ("run", "(arena: &mut Arena, state: &mut model::State) { model::run(arena, state); }"),
+            ("reset", "(state: &mut model::State) { state.reset(); }"),
+        ],
+    };
+    let mut functions: Vec<_> =
+        functions.iter().map(|&(name, rest)| (name.into(), rest.into())).collect();
     for (port, n) in program.inputs().iter().zip(suffixes()) {
         let real = format!("real: &[f32; {}]", port.values());
         let pointer = format!("arena.input{n}_mut().as_mut_ptr().cast()");
@@ -114,6 +122,14 @@ fn functions(program: &Program) -> Vec<(String, String)> {
                 format!("(arena: &mut Arena, {real}) -> usize {{ arena.set_input{n}(real) }}"),
             ),
         ]);
+        if port.element.quantization().is_some() {
+            let (len, channels) = (port.values(), port.channels.len());
+            let rest = format!(
+                "(arena: &mut Arena, readings: &[i32; {len}], per_unit: &[u32; {channels}]) -> usize \
+                 {{ arena.set_readings{n}(readings, per_unit) }}"
+            );
+            functions.push((format!("set_readings{n}"), rest));
+        }
     }
     for (port, n) in program.outputs().iter().zip(suffixes()) {
         let real = format!("real: &mut [f32; {}]", port.values());

@@ -35,8 +35,8 @@ pub struct Firmware {
 pub struct Outcome {
     /// The outputs of every case, back to back.
     pub outputs: Vec<u8>,
-    /// The size of the arena, or of a trainer's network and workspace.
-    pub state_bytes: usize,
+    /// The size of the arena and any state, or of a trainer's network and workspace.
+    pub memory_bytes: usize,
     /// The deepest stack of any case, an interrupt's included.
     pub stack_bytes: usize,
     /// How often SysTick fired.
@@ -59,10 +59,10 @@ impl Firmware {
         self.elf.size(|section| section.in_flash && !is_harness(section))
     }
 
-    /// The state, the peak stack and any statics.
+    /// The memory, the peak stack and any statics.
     pub fn ram_bytes(&self, outcome: &Outcome) -> usize {
         let statics = self.elf.size(|section| section.in_ram && !is_harness(section));
-        outcome.state_bytes + outcome.stack_bytes + statics
+        outcome.memory_bytes + outcome.stack_bytes + statics
     }
 
     /// Runs each subject on its own input, which is any number of cases back to back.

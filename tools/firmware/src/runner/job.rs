@@ -53,14 +53,14 @@ pub fn decode(
                 .ok_or_else(|| crash(stopped))?;
             let (output, report) = record.split_at(subject.output_bytes);
             let word = |index: usize| u32::from_le_bytes(report.as_chunks().0[index]) as usize;
-            let [state, stack, dead_canaries, interrupts] = [0, 1, 2, 3].map(word);
+            let [memory, stack, dead_canaries, interrupts] = [0, 1, 2, 3].map(word);
             match dead_canaries {
                 0 => {}
                 1 => return Err(crash("wrote below the arena")),
                 _ => return Err(crash("wrote past the end of the arena")),
             }
             outcome.outputs.extend(output);
-            outcome.state_bytes = state;
+            outcome.memory_bytes = memory;
             outcome.stack_bytes = outcome.stack_bytes.max(stack);
             outcome.interrupts += interrupts - interrupts_before;
             interrupts_before = interrupts;

@@ -72,8 +72,8 @@ impl Runner {
     pub fn build_with_cases(&self, subjects: Vec<Subject>, inputs: &[&[u8]]) -> Result<Firmware> {
         let job = job::encode(&subjects, inputs, 0)?;
         let flash = subjects.iter().map(Subject::constant_bytes).sum::<usize>() + job.len();
-        let state = subjects.iter().map(|subject| subject.state_bytes).max().unwrap_or(0);
-        for (memory, needed) in [("flash", flash), ("RAM", state + STACK_BYTES)] {
+        let memory = subjects.iter().map(|subject| subject.memory_bytes).max().unwrap_or(0);
+        for (memory, needed) in [("flash", flash), ("RAM", memory + STACK_BYTES)] {
             if needed + HARNESS_BYTES > MEMORY_BYTES {
                 return Err(Error::Refused(format!(
                     "the firmware needs {} bytes of {memory}; the emulated machine has {MEMORY_BYTES}",

@@ -16,7 +16,7 @@ pub struct Subject {
     pub name: String,
     pub(super) input_bytes: usize,
     pub(super) output_bytes: usize,
-    pub(super) state_bytes: usize,
+    pub(super) memory_bytes: usize,
     /// `mod.rs` has what the harness's `subject!` macro asks for.
     pub(super) files: Files,
 }
@@ -31,20 +31,45 @@ impl Subject {
     }
 
     /// Inference with a compiled model. A case is its raw inputs, one after another.
+    /// If it has state, the cases are consecutive calls from reset.
     pub fn program(name: &str, program: &Program) -> Result<Self> {
+        Self::calling(name, program, "run_with", ", #[inline(always)] |_| crate::layer_done()")
+    }
+
+    /// The same, asking each step for one row at a time.
+    pub fn row_by_row(name: &str, program: &Program) -> Result<Self> {
+        Self::calling(name, program, "run_row_by_row", "")
+    }
+
+    fn calling(
+        name: &str,
+        program: &Program,
+        function: &str,
+        more_arguments: &str,
+    ) -> Result<Self> {
+        let has_state = program.state_bytes() > 0;
+        let [field, argument, spoil] = match has_state {
+            // The harness leaves this memory alone, so the arena's junk comes from here.
+            true => ["model::State", ", &mut memory.1", "crate::spoil(memory.0.words_mut());"],
+            false => [""; 3],
+        };
         let glue = Glue {
-            items: r#"include!("model.rs"); pub use model::Arena as State;"#,
-            keeps_state: false,
+            items: &format!(
+                r#"include!("model.rs"); #[repr(C)] pub struct Memory(model::Arena, {field});"#
+            ),
+            keeps_memory: has_state,
             start: "",
-            load: "state.inputs_mut(#[inline(always)] |bytes| port.read(bytes));",
-            run: "model::run_with(state, #[inline(always)] |_| crate::layer_done());",
-            store: "state.outputs(#[inline(always)] |bytes| port.write(bytes));",
+            load: &format!(
+                "{spoil} memory.0.inputs_mut(#[inline(always)] |bytes| port.read(bytes));"
+            ),
+            run: &format!("model::{function}(&mut memory.0{argument}{more_arguments});"),
+            store: "memory.0.outputs(#[inline(always)] |bytes| port.write(bytes));",
         };
         Ok(Self {
             name: name.into(),
             input_bytes: program.inputs().iter().map(|port| port.bytes()).sum(),
             output_bytes: program.outputs().iter().map(|port| port.bytes()).sum(),
-            state_bytes: program.arena_bytes(),
+            memory_bytes: program.arena_bytes() + program.state_bytes(),
             files: glue.beside(Files::from_iter(program.files("model")?)),
         })
     }
@@ -56,23 +81,23 @@ impl Subject {
         let parameters: Vec<_> = network.parameters.iter().flat_map(|p| p.to_le_bytes()).collect();
         let glue = Glue {
             items: &format!(
-                "{} const RATE: f32 = {:?}; mod trainer; pub use trainer::State;",
+                "{} const RATE: f32 = {:?}; mod trainer; pub use trainer::Memory;",
                 network.source("Net"),
                 Self::RATE
             ),
-            keeps_state: true,
-            start: "state.start();",
-            load: "port.read(&mut state.input);",
-            run: "state.step();",
-            store: "port.write(&[state.loss]);
-                port.write(thumbnet::net::Network::parameters(&state.net));",
+            keeps_memory: true,
+            start: "memory.start();",
+            load: "port.read(&mut memory.input);",
+            run: "memory.step();",
+            store: "port.write(&[memory.loss]);
+                port.write(thumbnet::net::Network::parameters(&memory.net));",
         };
         let input_bytes = 4 * network.plan().input().values();
         Ok(Self {
             name: name.into(),
             input_bytes,
             output_bytes: 4 + parameters.len(),
-            state_bytes: input_bytes + parameters.len() + 4 * network.plan().workspace(),
+            memory_bytes: input_bytes + parameters.len() + 4 * network.plan().workspace(),
             files: glue.beside(Files::from([
                 ("trainer.rs".into(), include_bytes!("../../harness/trainer.rs").into()),
                 ("parameters.bin".into(), parameters),
@@ -83,20 +108,20 @@ impl Subject {
     /// A function written by hand. `source` defines `pub fn run(arena: &mut [u32; WORDS])`, which
     /// finds its input and leaves its output in these ranges of bytes.
     pub fn function(source: &str, words: usize, input: Range<usize>, output: Range<usize>) -> Self {
-        let bytes = "unsafe { &mut *state.as_mut_ptr().cast::<[u8; size_of::<State>()]>() }";
+        let bytes = "unsafe { &mut *memory.as_mut_ptr().cast::<[u8; size_of::<Memory>()]>() }";
         let glue = Glue {
-            items: &format!("mod function {{ {source} }} pub type State = [u32; {words}];"),
-            keeps_state: false,
+            items: &format!("mod function {{ {source} }} pub type Memory = [u32; {words}];"),
+            keeps_memory: false,
             start: "",
             load: &format!("port.read(&mut {bytes}[{input:?}]);"),
-            run: "function::run(state);",
+            run: "function::run(memory);",
             store: &format!("port.write(&{bytes}[{output:?}]);"),
         };
         Self {
             name: "the function".into(),
             input_bytes: input.len(),
             output_bytes: output.len(),
-            state_bytes: 4 * words,
+            memory_bytes: 4 * words,
             files: glue.beside(Files::new()),
         }
     }
@@ -120,11 +145,11 @@ impl Subject {
     }
 }
 
-/// The bodies of the functions that the harness calls, which see `state` and `port`.
+/// The bodies of the functions that the harness calls, which see `memory` and `port`.
 struct Glue<'a> {
-    /// Defines `State`.
+    /// Defines `Memory`.
     items: &'a str,
-    keeps_state: bool,
+    keeps_memory: bool,
     start: &'a str,
     load: &'a str,
     run: &'a str,
@@ -133,16 +158,16 @@ struct Glue<'a> {
 
 impl Glue<'_> {
     fn beside(&self, mut files: Files) -> Files {
-        let Self { items, keeps_state, start, load, run, store } = self;
+        let Self { items, keeps_memory, start, load, run, store } = self;
         let source = format!(
             r#"{items}
-            pub const KEEPS_STATE: bool = {keeps_state};
-            pub extern "C" fn start(#[allow(unused)] state: &mut State) {{ {start} }}
-            pub extern "C" fn run(state: &mut State) {{ {run} }}
+            pub const KEEPS_MEMORY: bool = {keeps_memory};
+            pub extern "C" fn start(#[allow(unused)] memory: &mut Memory) {{ {start} }}
+            pub extern "C" fn run(memory: &mut Memory) {{ {run} }}
             #[unsafe(link_section = ".harness.code")]
-            pub extern "C" fn load(state: &mut State, port: &mut crate::Port) {{ {load} }}
+            pub extern "C" fn load(memory: &mut Memory, port: &mut crate::Port) {{ {load} }}
             #[unsafe(link_section = ".harness.code")]
-            pub extern "C" fn store(state: &mut State, port: &mut crate::Port) {{ {store} }}
+            pub extern "C" fn store(memory: &mut Memory, port: &mut crate::Port) {{ {store} }}
             "#
         );
         files.insert("mod.rs".into(), source.into());

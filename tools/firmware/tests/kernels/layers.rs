@@ -3,9 +3,12 @@
 use fastrand::Rng;
 use thumbnet::window::{Axis, Convolution, Shape, Sharing, Window};
 use thumbnet_build::graph::{
-    Clamp, Element, Graph, Op, Parameters, PoolKind, Quantization, Tensor,
+    Clamp, Conv, Element, Graph, Op, Parameters, Pool, PoolKind, Quantization, Tensor,
 };
 use thumbnet_build::{About, Model};
+
+/// Weights, biases and scales.
+type Int8Parameters = (Vec<i8>, Vec<i32>, Vec<f32>);
 
 /// What a layer's numbers are like.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -16,7 +19,7 @@ pub enum Numbers {
     Extreme,
 }
 
-pub struct Layer {
+pub struct RandomLayer {
     pub geometry: Convolution,
     pub pool: bool,
     pub model: Model,
@@ -24,7 +27,7 @@ pub struct Layer {
     pub cases: Vec<u8>,
 }
 
-impl Layer {
+impl RandomLayer {
     /// A layer of any kind, with at most about `macs` multiplications.
     pub fn random(seed: u64, macs: usize, numbers: Numbers) -> Self {
         let rng = &mut Rng::with_seed(seed);
@@ -49,7 +52,7 @@ impl Layer {
         let mut zero_point = || [i8::MIN, i8::MAX, rng.i8(..), rng.i8(..)][rng.usize(..4)];
         let from = quantized(zero_point());
         let to = quantized(if is_calibrated { i8::MIN } else { zero_point() });
-        let parameters = match numbers {
+        let (weights, bias, scales) = &match numbers {
             Numbers::Ordinary => ordinary(rng, &geometry),
             Numbers::Extreme => extreme(rng, &geometry),
         };
@@ -57,11 +60,14 @@ impl Layer {
         let dims = |shape: Shape| [1, shape.height, shape.width, shape.channels];
         let (mut graph, units) = (Graph::default(), geometry.output());
         let input = graph.add_input("input", &dims(geometry.input), from);
-        let conv = Op::Conv { geometry, parameters, clamp };
-        let mut output = graph.add_node(conv, &[input], Tensor::new("units", &dims(units), to));
+        let (conv, parameters) =
+            (Conv { geometry, clamp }, Parameters::I8 { weights, bias, scales });
+        let mut output =
+            graph.add_conv(conv, input, parameters, Tensor::new("units", &dims(units), to));
         if pool {
             let window = Window { rows: Axis::valid(2, 2), columns: Axis::valid(2, 2) };
-            let op = Op::Pool { kind: PoolKind::Max, input: units, window, clamp: Clamp::NONE };
+            let op =
+                Op::Pool(Pool { kind: PoolKind::Max, input: units, window, clamp: Clamp::NONE });
             let shape = dims(window.output(units, units.channels));
             output = graph.add_node(op, &[output], Tensor::new("pooled", &shape, to));
         }
@@ -77,7 +83,7 @@ impl Layer {
     }
 }
 
-impl std::fmt::Display for Layer {
+impl std::fmt::Display for RandomLayer {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         let Convolution { input, window: Window { rows, columns }, groups, sharing, .. } =
             self.geometry;
@@ -153,17 +159,17 @@ fn geometry(rng: &mut Rng) -> Convolution {
     if geometry.weights() > 60_000 { self::geometry(rng) } else { geometry }
 }
 
-fn ordinary(rng: &mut Rng, geometry: &Convolution) -> Parameters {
+fn ordinary(rng: &mut Rng, geometry: &Convolution) -> Int8Parameters {
     let spread = 6000.0 * (geometry.filter_len() as f32).sqrt();
     let scales = if rng.usize(..4) == 0 { 1 } else { geometry.maps };
-    Parameters::I8 {
-        weights: (0..geometry.weights()).map(|_| rng.i8(-127..=127)).collect(),
-        bias: (0..geometry.biases()).map(|_| (spread * (rng.f32() - 0.5)) as i32).collect(),
-        scales: (0..scales).map(|_| 25.0 * 4f32.powf(rng.f32()) / spread).collect(),
-    }
+    (
+        (0..geometry.weights()).map(|_| rng.i8(-127..=127)).collect(),
+        (0..geometry.biases()).map(|_| (spread * (rng.f32() - 0.5)) as i32).collect(),
+        (0..scales).map(|_| 25.0 * 4f32.powf(rng.f32()) / spread).collect(),
+    )
 }
 
-fn extreme(rng: &mut Rng, geometry: &Convolution) -> Parameters {
+fn extreme(rng: &mut Rng, geometry: &Convolution) -> Int8Parameters {
     let lowest = if rng.usize(..5) == 0 { -128 } else { -127 };
     let mut weights = Vec::new();
     for _ in 0..geometry.filters() {
@@ -190,5 +196,5 @@ fn extreme(rng: &mut Rng, geometry: &Convolution) -> Parameters {
     };
     let scales = (0..geometry.maps).map(|_| scale()).collect();
     let bias = (0..geometry.biases()).map(|_| rng.i32(-1 << bias_bits..1 << bias_bits)).collect();
-    Parameters::I8 { weights, bias, scales }
+    (weights, bias, scales)
 }

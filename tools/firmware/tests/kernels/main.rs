@@ -9,16 +9,16 @@ mod pruning;
 use std::collections::BTreeSet;
 
 use fastrand::Rng;
-use layers::{Layer, Numbers};
+use layers::{Numbers, RandomLayer};
 use thumbnet::window::{Axis, Convolution, Shape, Sharing, Window};
 use thumbnet_build::compile::Goal;
-use thumbnet_firmware::{Cpu, Runner, Subject};
+use thumbnet_firmware::{Cpu, Cycles, Runner, Subject};
 
 /// The most stack that any of these layers may take, with the step that calls it.
 const STACK_BYTES: usize = 512;
 
 /// Checks each layer, also with SysTick firing, and returns the kernels that they used.
-fn check(cpu: Cpu, layers: &[(Layer, Goal)]) -> BTreeSet<&'static str> {
+fn check(cpu: Cpu, layers: &[(RandomLayer, Goal)]) -> BTreeSet<&'static str> {
     let (mut subjects, mut kernels) = (Vec::new(), BTreeSet::new());
     for (layer, goal) in layers {
         let program = layer.model.compile(cpu.backend(), *goal).unwrap();
@@ -39,13 +39,13 @@ fn check(cpu: Cpu, layers: &[(Layer, Goal)]) -> BTreeSet<&'static str> {
     kernels
 }
 
-fn random(seeds: std::ops::Range<u64>, numbers: Numbers) -> Vec<(Layer, Goal)> {
+fn random(seeds: std::ops::Range<u64>, numbers: Numbers) -> Vec<(RandomLayer, Goal)> {
     let goal = |seed| if seed % 8 == 7 { Goal::Size } else { Goal::Speed };
-    seeds.map(|seed| (Layer::random(seed, 400_000, numbers), goal(seed))).collect()
+    seeds.map(|seed| (RandomLayer::random(seed, 400_000, numbers), goal(seed))).collect()
 }
 
 /// Shapes that outgrow 24-bit sums, short offsets or one loop, which random ones seldom do.
-fn oversized() -> Vec<(Layer, Goal)> {
+fn oversized() -> Vec<(RandomLayer, Goal)> {
     let conv = |(height, width, channels), size, maps, groups| Convolution {
         input: Shape::new(height, width, channels),
         window: Window {
@@ -77,7 +77,38 @@ fn oversized() -> Vec<(Layer, Goal)> {
     let both = shapes
         .into_iter()
         .flat_map(|shape| [(shape, Numbers::Ordinary), (shape, Numbers::Extreme)]);
-    both.map(|(shape, numbers)| (Layer::new(rng, shape, false, numbers), Goal::Speed)).collect()
+    both.map(|(shape, numbers)| (RandomLayer::new(rng, shape, false, numbers), Goal::Speed))
+        .collect()
+}
+
+/// The cost model only ranks plans, but it cannot do that if it is far off for some of them.
+#[test]
+#[ignore = "needs QEMU and the thumb targets"]
+fn the_cost_model_is_near_the_measured_cycles() {
+    let layers = (3000..).map(|seed| RandomLayer::random(seed, 200_000, Numbers::Ordinary));
+    let layers: Vec<_> = layers.filter(|layer| layer.geometry.macs() > 10_000).take(60).collect();
+    for cpu in [Cpu::M0Plus, Cpu::M3, Cpu::M4] {
+        let compile =
+            |layer: &RandomLayer| layer.model.compile(cpu.backend(), Goal::Speed).unwrap();
+        let programs = layers.iter().map(compile).filter(|program| program.steps().len() == 1);
+        // A second call, for a clip, is not the kernel's.
+        let programs: Vec<_> =
+            programs.filter(|p| !p.files("m").unwrap().iter().any(|f| f.1.len() == 256)).collect();
+        let subjects = programs.iter().map(|program| Subject::program("", program).unwrap());
+        let firmware = Runner::new(cpu).build(subjects.collect()).unwrap();
+        let inputs: Vec<_> =
+            programs.iter().map(|program| vec![7; program.inputs()[0].bytes()]).collect();
+        let measured = firmware.cycles(&Vec::from_iter(inputs.iter().map(Vec::as_slice))).unwrap();
+        let expected = programs.iter().map(|program| program.steps()[0].expected_cycles.unwrap());
+        let error = |(expected, measured): (u64, &Cycles)| {
+            (expected as f64 / measured.total as f64 - 1.0).abs()
+        };
+        let mut errors: Vec<f64> = expected.zip(&measured).map(error).collect();
+        errors.sort_by(f64::total_cmp);
+        let (median, worst) = (errors[errors.len() / 2], errors[errors.len() - 1]);
+        println!("{cpu}: {} layers, median error {median:.3}, worst {worst:.3}", errors.len());
+        assert!(errors.len() > 40 && median < 0.06 && worst < 0.3, "{cpu}: {errors:.2?}");
+    }
 }
 
 fn sweep(cpu: Cpu, expected_kernels: &[&str]) {
@@ -93,7 +124,7 @@ fn sweep(cpu: Cpu, expected_kernels: &[&str]) {
 fn a_layer_whose_size_wraps_does_not_build() {
     let build = |width: usize| {
         let source = format!(
-            "use thumbnet::int8::{{Tiled, prelude::*}};
+            "use thumbnet::step::prelude::*;
             type Layer = Conv<Image<4, {width}, 1>, Taps<1>, Taps<1>, 1>;
             type P = Planned<Layer, Kernel<Slide, Bytes, 1, 1, 1>, Round<1, true, false>, 1, 1>;
             const AT: Placement = Placement {{ input: 0, output: 4, scratch: 8 }};

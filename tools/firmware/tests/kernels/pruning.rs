@@ -3,7 +3,7 @@
 use fastrand::Rng;
 use thumbnet::window::{Axis, Convolution, Shape, Sharing, Window};
 use thumbnet_build::compile::{Backend, Goal};
-use thumbnet_build::graph::{Clamp, Element, Graph, Op, Parameters, Quantization, Tensor};
+use thumbnet_build::graph::{Clamp, Conv, Element, Graph, Parameters, Quantization, Tensor};
 use thumbnet_build::{About, Model};
 
 /// Convolutions, some depthwise and some padded, with many dead filters and unread channels.
@@ -33,13 +33,13 @@ fn sparse_model(rng: &mut Rng) -> Model {
                 channels.map(|&is_read| if is_live && is_read { rng.i8(-127..=127) } else { 0 }),
             );
         }
-        let bias = (0..geometry.maps).map(|_| rng.i32(-9000..9000)).collect();
-        let parameters = Parameters::I8 { weights, bias, scales: vec![0.004] };
+        let bias: Vec<_> = (0..geometry.maps).map(|_| rng.i32(-9000..9000)).collect();
+        let parameters = Parameters::I8 { weights: &weights, bias: &bias, scales: &[0.004] };
         let (clamp, zero_point) =
             if rng.bool() { (Clamp::RELU, -128) } else { (Clamp::NONE, rng.i8(..)) };
         shape = geometry.output();
         let output = Tensor::new("units", &[shape.values()], element(zero_point));
-        tensor = graph.add_node(Op::Conv { geometry, parameters, clamp }, &[tensor], output);
+        tensor = graph.add_conv(Conv { geometry, clamp }, tensor, parameters, output);
     }
     graph.outputs.push(tensor);
     Model { graph, about: About::default() }

@@ -2,7 +2,8 @@
 
 use thumbnet::window::{Convolution, Shape};
 use thumbnet_build::graph::{
-    BinaryKind, Clamp, Element, Graph, Op, Parameters, ReduceKind, Tensor, TensorId,
+    Binary, BinaryKind, Clamp, Conv, Element, Graph, Op, Parameters, Reduce, ReduceKind, Tensor,
+    TensorId,
 };
 
 pub struct Builder {
@@ -27,7 +28,7 @@ impl Builder {
 
     /// The graph, whose output is its last node's.
     pub fn finish(mut self) -> Graph {
-        self.graph.outputs.extend(self.graph.nodes.last().map(|node| node.output));
+        self.graph.outputs.extend(self.graph.nodes.last().map(|node| node.output()));
         self.graph
     }
 
@@ -43,18 +44,15 @@ impl Builder {
         bias: Vec<f32>,
     ) -> TensorId {
         let geometry = Convolution::dense(self.graph[input].values(), bias.len());
-        let op = Op::Conv {
-            geometry,
-            parameters: Parameters::F32 { weights, bias },
-            clamp: Clamp::NONE,
-        };
-        self.node(name, op, &[input], &[1, geometry.maps])
+        let output = Tensor::new(name, &[1, geometry.maps], Element::F32);
+        let parameters = Parameters::F32 { weights: &weights, bias: &bias };
+        self.graph.add_conv(Conv { geometry, clamp: Clamp::NONE }, input, parameters, output)
     }
 
     /// Arithmetic whose result has the shape of `b`.
     pub fn binary(&mut self, name: &str, kind: BinaryKind, a: TensorId, b: TensorId) -> TensorId {
         let shape = self.graph[b].shape.clone();
-        self.node(name, Op::Binary { kind, clamp: Clamp::NONE }, &[a, b], &shape)
+        self.node(name, Op::Binary(Binary { kind, clamp: Clamp::NONE }), &[a, b], &shape)
     }
 
     /// Arithmetic with a constant of `shape`.
@@ -77,7 +75,7 @@ impl Builder {
         let squares = self.node("rows", Op::Reshape, &[squares], &shape);
         self.node(
             "distances",
-            Op::Reduce { kind: ReduceKind::Sum, axes: vec![2] },
+            Op::Reduce(Reduce { kind: ReduceKind::Sum, axes: vec![2] }),
             &[squares],
             &[1, rows],
         )

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use thumbnet::classic::classifier::{View, workspace};
 use thumbnet::random::Random;
-use thumbnet_build::graph::{Op, TensorId};
+use thumbnet_build::graph::{Op, Softmax, TensorId};
 use thumbnet_data::Dataset;
 use thumbnet_train::{Epoch, Score};
 
@@ -33,7 +33,7 @@ pub fn logistic(
     let scores = model.write(graph);
     graph.node(
         "probabilities",
-        Op::Softmax { beta: 1.0 },
+        Op::Softmax(Softmax { beta: 1.0 }),
         &[scores],
         &[1, data.class_names().len()],
     );

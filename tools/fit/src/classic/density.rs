@@ -5,7 +5,7 @@ use rayon::prelude::*;
 use thumbnet::classic::scaling::{Moments, Sum};
 use thumbnet::classic::{kmeans, mixture};
 use thumbnet::random::Random;
-use thumbnet_build::graph::{BinaryKind, Op, ReduceKind};
+use thumbnet_build::graph::{BinaryKind, Op, Reduce, ReduceKind};
 use thumbnet_data::Dataset;
 
 use super::Builder;
@@ -69,7 +69,7 @@ pub fn mixture(graph: &mut Builder, data: &Dataset, components: usize, seed: u64
     let logs = graph.with("log densities", BinaryKind::Add, falls, &peaks, &[1, components]);
     let total = graph.node(
         "log density",
-        Op::Reduce { kind: ReduceKind::LogSumExp, axes: vec![1] },
+        Op::Reduce(Reduce { kind: ReduceKind::LogSumExp, axes: vec![1] }),
         &[logs],
         &[1, 1],
     );

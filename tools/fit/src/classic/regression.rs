@@ -4,7 +4,7 @@ use anyhow::{Result, ensure};
 use rayon::prelude::*;
 use thumbnet::classic::least_squares::View;
 use thumbnet::classic::scaling::Moments;
-use thumbnet_build::graph::{BinaryKind, Op, TensorId};
+use thumbnet_build::graph::{BinaryKind, Concat, Op, TensorId};
 use thumbnet_data::Dataset;
 
 use super::Builder;
@@ -163,7 +163,7 @@ impl Basis {
         }
         match parts[..] {
             [input] => input,
-            _ => graph.node("terms", Op::Concat { axis: 1 }, &parts, &[1, self.len()]),
+            _ => graph.node("terms", Op::Concat(Concat { axis: 1 }), &parts, &[1, self.len()]),
         }
     }
 }

@@ -5,7 +5,7 @@ use base64::prelude::*;
 use maud::{Markup, html};
 use thumbnet::window::Shape;
 use thumbnet_build::Model;
-use thumbnet_build::graph::{Op, Parameters};
+use thumbnet_build::graph::{Conv, Op};
 
 use super::chart::span;
 use super::section;
@@ -25,13 +25,12 @@ pub fn image(values: &[f32], shape: Shape) -> Result<Markup> {
 
 /// The weights of the first layer that reads the input, whose shape is `input`.
 pub fn filters(model: &Model, input: Option<Shape>) -> Result<Markup> {
-    let first = model.graph.nodes.iter().find_map(|node| match &node.op {
-        Op::Conv { geometry, parameters, .. } => Some(Some((geometry, parameters))),
-        // What follows arithmetic is no longer a filter on the input.
-        Op::Binary { .. } => Some(None),
-        _ => None,
-    });
-    let Some((geometry, parameters)) = first.flatten() else { return Ok(html! {}) };
+    // What follows arithmetic is no longer a filter on the input.
+    let first =
+        model.graph.nodes.iter().find(|node| matches!(node.op, Op::Conv(_) | Op::Binary(_)));
+    let Some((node, &Op::Conv(Conv { geometry, .. }))) = first.map(|node| (node, &node.op)) else {
+        return Ok(html! {});
+    };
     let shape = match input {
         _ if geometry.window.taps() > 1 => Shape::new(
             geometry.window.rows.size,
@@ -41,10 +40,7 @@ pub fn filters(model: &Model, input: Option<Shape>) -> Result<Markup> {
         Some(input) if input.pixels() > 1 && input.values() == geometry.filter_len() => input,
         _ => return Ok(html! {}),
     };
-    let weights = match parameters {
-        Parameters::F32 { weights, .. } => weights.clone(),
-        Parameters::I8 { weights, .. } => weights.iter().copied().map(f32::from).collect(),
-    };
+    let weights = model.graph[node.inputs[1]].reals().unwrap_or_default();
     let picture = |filter: &[f32]| {
         let largest =
             filter.iter().fold(f32::MIN_POSITIVE, |largest, weight| weight.abs().max(largest));

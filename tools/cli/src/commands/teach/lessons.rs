@@ -8,7 +8,7 @@ use indicatif::ProgressIterator;
 use thumbnet::learn::Rate;
 use thumbnet::random::Random;
 use thumbnet_build::Model;
-use thumbnet_build::graph::{Op, Parameters};
+use thumbnet_build::graph::Parameters;
 use thumbnet_data::{Dataset, Targets};
 use thumbnet_link::protocol::{Learning, Lesson, Request, Target};
 use thumbnet_train::Augment;
@@ -111,8 +111,8 @@ impl Recipe {
 /// A regression's last layer carries the units of its targets, and multiplies the gradient of
 /// every earlier layer by about this much.
 fn output_gain(model: &Model) -> f32 {
-    let last = model.graph.nodes.iter().rev().find_map(|node| match &node.op {
-        Op::Conv { parameters: Parameters::F32 { weights, .. }, .. } => Some(weights),
+    let last = model.graph.nodes.iter().rev().find_map(|node| match model.graph.conv(node) {
+        Some((_, Parameters::F32 { weights, .. })) => Some(weights),
         _ => None,
     });
     last.into_iter().flatten().map(|weight| weight * weight).sum::<f32>().max(1.0)

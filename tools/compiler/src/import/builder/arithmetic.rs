@@ -7,7 +7,8 @@ use super::view::View;
 use super::{Array, Builder, Kind, Value};
 use crate::Result;
 use crate::error::ensure;
-use crate::graph::{BinaryKind, Clamp, Element, Op, PoolKind, ReduceKind, Unary, broadcast};
+use crate::graph::{Binary, BinaryKind, Clamp, Element, Op, PoolKind, Reduce, ReduceKind, Unary};
+use crate::tensor::broadcast;
 
 impl Builder {
     /// An operator that treats each value alike, so that their order does not matter.
@@ -19,8 +20,8 @@ impl Builder {
 
     pub fn unary(&mut self, x: &Value, function: Unary) -> Result<Value> {
         match (x, function) {
-            (Value::Constant(array), Unary::Clamp(clamp)) if self.element == Element::F32 => {
-                Ok(self.map(array, |value| clamp.apply(value))?.into())
+            (Value::Constant(array), Unary::Clamp(clamp)) if self.element.is_real() => {
+                Ok(self.map(array, |value| clamp.limit(value))?.into())
             }
             _ => self.each(Op::Unary(function), x, self.element),
         }
@@ -55,7 +56,7 @@ impl Builder {
         clamp: Clamp,
     ) -> Result<Value> {
         if let (Value::Constant(a), Value::Constant(b)) = (a, b) {
-            return Ok(self.zip(a, b, |a, b| clamp.apply(kind.apply(a, b)))?.into());
+            return Ok(self.zip(a, b, |a, b| clamp.limit(kind.apply(a, b)))?.into());
         }
         let shape = broadcast(a.shape(), b.shape())?;
         // Arithmetic broadcasts by itself, so an operand need not be expanded first.
@@ -67,7 +68,7 @@ impl Builder {
         let (b, rank) = (&narrow(b, a).unwrap_or(b.clone()), shape.len());
         let align = |x: &Value| x.reshape(&[&vec![1; rank - x.rank()], x.shape()].concat());
         let operands = [align(a)?, align(b)?];
-        let (op, order) = (Op::Binary { kind, clamp }, self.cheapest_order(&operands));
+        let (op, order) = (Op::Binary(Binary { kind, clamp }), self.cheapest_order(&operands));
         self.in_order(&operands, &order, |b, operands| b.shaped_node(op, operands, b.element))
     }
 
@@ -118,7 +119,7 @@ impl Builder {
             return Ok(self.map(&array.with_kind(kind), |value| value)?.into());
         }
         ensure!(kind.is_real(), "it casts to integers; keep the model in f32");
-        if self.element_of(x) == Element::F32 { Ok(x.clone()) } else { self.convert(x) }
+        if self.element_of(x).is_real() { Ok(x.clone()) } else { self.convert(x) }
     }
 
     /// Division by a constant.
@@ -126,7 +127,7 @@ impl Builder {
         self.require_f32()?;
         let divisor = divisor.constant()?;
         if let Value::Constant(array) = x {
-            return Ok(self.zip(array, divisor, |a, b| clamp.apply(a / b))?.into());
+            return Ok(self.zip(array, divisor, |a, b| clamp.limit(a / b))?.into());
         }
         let reciprocal = self.map(divisor, f64::recip)?;
         self.binary(BinaryKind::Mul, x, &reciprocal.into(), clamp)
@@ -167,7 +168,7 @@ impl Builder {
             self.require_f32()?;
         }
         self.along(x, axes, |b, x, axes| {
-            b.shaped_node(Op::Reduce { kind, axes }, std::slice::from_ref(x), b.element)
+            b.shaped_node(Op::Reduce(Reduce { kind, axes }), std::slice::from_ref(x), b.element)
         })
     }
 
@@ -204,7 +205,7 @@ impl Builder {
     /// For operators whose int8 form would not match TFLite Micro's.
     pub fn require_f32(&self) -> Result<()> {
         ensure!(
-            self.element == Element::F32,
+            self.element.is_real(),
             "this operator is supported in f32 only; export the f32 model, and make it int8 with \
              `thumbnet quantize`"
         );

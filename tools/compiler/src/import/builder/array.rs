@@ -6,7 +6,8 @@ use super::Builder;
 use super::view::{Run, offsets, row_major};
 use crate::Result;
 use crate::error::ensure;
-use crate::graph::{Quantization, broadcast, count};
+use crate::graph::Quantization;
+use crate::tensor::{broadcast, count};
 
 /// A row-major constant. An f64 holds every f32, and every integer that can be a size.
 #[derive(Clone, Debug)]

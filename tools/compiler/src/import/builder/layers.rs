@@ -1,12 +1,13 @@
 //! Layers with weights or windows. They read `[batch, rows, columns, channels]`.
 
-use thumbnet::window::{Convolution, Shape, Sharing, Window};
+use thumbnet::window::{Axis, Convolution, Shape, Sharing, Window};
 
 use super::view::View;
 use super::{Array, Builder, Value};
 use crate::Result;
 use crate::error::{ensure, invalid};
-use crate::graph::{Clamp, Op, Parameters, PoolKind, count};
+use crate::graph::{Clamp, Conv, Op, Parameters, Pool, PoolKind, TensorId};
+use crate::tensor::count;
 
 /// The constants of a layer.
 pub(crate) struct Filters {
@@ -17,20 +18,15 @@ pub(crate) struct Filters {
     pub scales: Option<Vec<f32>>,
 }
 
-impl Filters {
-    fn parameters(self, weights: &[f64]) -> Parameters {
-        let zeros = vec![0.0; self.weights.shape[0]];
-        let bias = self.bias.as_ref().map_or(&zeros[..], |bias| &bias.values);
-        let real = |values: &[f64]| values.iter().map(|&value| value as f32).collect();
-        match self.scales {
-            None => Parameters::F32 { weights: real(weights), bias: real(bias) },
-            Some(scales) => Parameters::I8 {
-                weights: weights.iter().map(|&weight| weight as i8).collect(),
-                bias: bias.iter().map(|&bias| bias as i32).collect(),
-                scales,
-            },
-        }
-    }
+/// Checks that arithmetic on one direction of a window cannot overflow.
+pub(crate) fn check_window(axis: Axis) -> Result<()> {
+    let Axis { size, stride, dilation, before, after } = axis;
+    axis.check().map_err(|_| {
+        invalid!(
+            "a window cannot have size {size}, stride {stride}, dilation {dilation} and padding \
+             {before}+{after}"
+        )
+    })
 }
 
 fn image(x: &Value) -> Result<Shape> {
@@ -41,6 +37,36 @@ fn image(x: &Value) -> Result<Shape> {
 }
 
 impl Builder {
+    /// Adds the constants of a layer, with `weights` in place of the filters' own.
+    fn constants(
+        &mut self,
+        conv: Conv,
+        filters: &Filters,
+        weights: &[f64],
+    ) -> Result<Vec<TensorId>> {
+        fn cast<T>(values: &[f64], cast: fn(f64) -> T) -> Vec<T> {
+            values.iter().copied().map(cast).collect()
+        }
+        let Shape { height, width, channels } = conv.geometry.input;
+        Op::Conv(conv).output_shape(&[&[height, width, channels]])?;
+        let zeros = vec![0.0; conv.geometry.maps];
+        let bias = filters.bias.as_ref().map_or(&zeros[..], |bias| &bias.values);
+        let tensors = match &filters.scales {
+            None => {
+                let [weights, bias] = &[weights, bias].map(|values| cast(values, |v| v as f32));
+                conv.tensors(&self.name, Parameters::F32 { weights, bias })
+            }
+            Some(scales) => {
+                let (weights, bias) = (&cast(weights, |v| v as i8), &cast(bias, |v| v as i32));
+                conv.tensors(&self.name, Parameters::I8 { weights, bias, scales })
+            }
+        };
+        tensors
+            .into_iter()
+            .map(|tensor| tensor.validate().map(|()| self.graph.add_tensor(tensor)))
+            .collect()
+    }
+
     /// A convolution, with as many groups as the filters' depth leaves room for.
     pub fn conv(
         &mut self,
@@ -56,7 +82,9 @@ impl Builder {
         self.spend(weights.values.len() + maps)?;
         let (groups, sharing) = (input.channels / depth, Sharing::WeightsAndBias);
         let geometry = Convolution { input, window, maps, groups, sharing };
-        self.slide(Op::Conv { geometry, parameters: filters.parameters(&weights.values), clamp }, x)
+        let conv = Conv { geometry, clamp };
+        let constants = self.constants(conv, &filters, &weights.values)?;
+        self.slide(Op::Conv(conv), x, &constants)
     }
 
     /// A fully connected layer on each row of `x`, which gives `[rows, units]`.
@@ -78,9 +106,14 @@ impl Builder {
         }
         let input = Shape::new(1, values / inputs, inputs);
         let geometry = Convolution { input, ..Convolution::dense(inputs, units) };
-        let op = Op::Conv { geometry, parameters: filters.parameters(&ordered), clamp };
+        let conv = Conv { geometry, clamp };
+        let constants = self.constants(conv, &filters, &ordered)?;
         let (stored, shape) = (self.store(&view)?, [input.width, units]);
-        Ok(Value::Signal(View::plain(self.node(op, &[stored], &shape, self.element)?, &shape)))
+        let inputs = [&[stored], &constants[..]].concat();
+        Ok(Value::Signal(View::plain(
+            self.node(Op::Conv(conv), &inputs, &shape, self.element)?,
+            &shape,
+        )))
     }
 
     /// `x` times a constant `[inputs, units]` matrix, along its last axis, or a matrix times `x`.
@@ -112,19 +145,19 @@ impl Builder {
         window: Window,
         clamp: Clamp,
     ) -> Result<Value> {
-        self.slide(Op::Pool { kind, input: image(x)?, window, clamp }, x)
+        self.slide(Op::Pool(Pool { kind, input: image(x)?, window, clamp }), x, &[])
     }
 
     /// Runs a window over each image of a batch.
-    fn slide(&mut self, op: Op, x: &Value) -> Result<Value> {
+    fn slide(&mut self, op: Op, x: &Value, constants: &[TensorId]) -> Result<Value> {
         let one = |index| {
             let image = self.take(x, 0, &[index])?;
             let shape = op.output_shape(&[image.shape()])?;
-            if let Op::Conv { geometry, .. } = &op {
-                self.spend(geometry.weights())?;
-            }
+            // The weights are stored once, but each layer that reads them is packed on its own.
+            self.spend(constants.first().map_or(0, |&weights| self.graph[weights].values()))?;
             let input = self.store(&self.signal(&image)?)?;
-            let output = self.node(op.clone(), &[input], &shape, self.element)?;
+            let output =
+                self.node(op.clone(), &[&[input], constants].concat(), &shape, self.element)?;
             Ok(Value::Signal(View::plain(output, &shape)))
         };
         let images = (0..x.shape()[0]).map(one).collect::<Result<Vec<_>>>()?;

@@ -4,7 +4,8 @@ use super::view::{View, row_major};
 use super::{Array, Builder, Value};
 use crate::Result;
 use crate::error::{ensure, invalid};
-use crate::graph::{Op, count};
+use crate::graph::{Concat, Op, Pad, Slice, Transpose};
+use crate::tensor::count;
 
 /// An index that may count back from the end.
 pub(crate) fn axis(index: i64, len: usize) -> Result<usize> {
@@ -83,7 +84,7 @@ impl Value {
 impl Builder {
     /// Axis `i` of the result is axis `order[i]` of `x`.
     pub fn transpose(&mut self, x: &Value, order: &[usize]) -> Result<Value> {
-        Op::Transpose { permutation: order.to_vec() }.output_shape(&[x.shape()])?;
+        Op::Transpose(Transpose { permutation: order.to_vec() }).output_shape(&[x.shape()])?;
         if let Value::Constant(array) = x {
             let runs = row_major(&array.shape);
             let runs: Vec<_> = order.iter().map(|&axis| runs[axis]).collect();
@@ -154,7 +155,7 @@ impl Builder {
             return Ok(first.clone());
         }
         let shapes: Vec<&[usize]> = operands.iter().map(Value::shape).collect();
-        let shape = Op::Concat { axis }.output_shape(&shapes)?;
+        let shape = Op::Concat(Concat { axis }).output_shape(&shapes)?;
         if let Ok(arrays) = operands.iter().map(Value::constant).collect::<Result<Vec<_>>>() {
             let rows: usize = shape[..axis].iter().product();
             self.spend(rows * arrays.len())?;
@@ -167,7 +168,7 @@ impl Builder {
             return Ok(self.array(&shape, arrays[0].kind, || (0..rows).flat_map(row))?.into());
         }
         let order = self.cheapest_order(operands);
-        let op = Op::Concat { axis: inverse(&order)[axis] };
+        let op = Op::Concat(Concat { axis: inverse(&order)[axis] });
         self.in_order(operands, &order, |b, operands| b.shaped_node(op, operands, b.element))
     }
 
@@ -193,7 +194,7 @@ impl Builder {
             [(0, 0), (0, 0), _, ..] if self.channels_first => to_last(1, x.rank()),
             _ => self.cheapest_order(operands),
         };
-        let op = Op::Pad { padding: order.iter().map(|&axis| padding[axis]).collect(), value };
+        let op = Op::Pad(Pad { padding: order.iter().map(|&axis| padding[axis]).collect(), value });
         self.in_order(operands, &order, |b, x| b.shaped_node(op, x, b.element_of(&x[0])))
     }
 
@@ -226,7 +227,7 @@ impl Builder {
                     .zip((*start..).step_by(step))
                     .take_while(|(a, b)| *a == b)
                     .count();
-                let op = Op::Slice { axis, start: *start, step, len };
+                let op = Op::Slice(Slice { axis, start: *start, step, len });
                 let whole = len == x.shape()[axis];
                 let x = std::slice::from_ref(x);
                 parts.push(if whole {
@@ -238,7 +239,7 @@ impl Builder {
             }
             match &parts[..] {
                 [only] => Ok(only.clone()),
-                _ => b.shaped_node(Op::Concat { axis }, &parts, b.element_of(x)),
+                _ => b.shaped_node(Op::Concat(Concat { axis }), &parts, b.element_of(x)),
             }
         })
     }

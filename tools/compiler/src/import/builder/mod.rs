@@ -13,12 +13,12 @@ mod view;
 use std::collections::HashMap;
 
 pub(crate) use array::{Array, Encoding, Kind};
-pub(crate) use layers::Filters;
+pub(crate) use layers::{Filters, check_window};
 pub(crate) use layout::{axes, axis, slice};
 use view::{Run, View};
 
 use crate::error::{ensure, invalid};
-use crate::graph::{Element, Graph, MAX_NODES, Node, Op, Tensor, TensorId};
+use crate::graph::{Element, Graph, MAX_NODES, Node, Op, Tensor, TensorId, Transpose};
 use crate::{About, Error, Model, Refusal, Result};
 
 /// Longer names are cut.
@@ -204,7 +204,8 @@ impl Builder {
     ) -> Result<TensorId> {
         ensure!(self.graph.nodes.len() < MAX_NODES, "the model has more than {MAX_NODES} nodes");
         let output = self.graph.add_tensor(Tensor::new(&self.name, shape, element));
-        let node = Node { name: self.name.clone(), op, inputs: inputs.to_vec(), output };
+        let node =
+            Node { name: self.name.clone(), op, inputs: inputs.to_vec(), outputs: vec![output] };
         self.graph[output].validate()?;
         self.graph.validate_node(&node)?;
         self.graph.nodes.push(node);
@@ -227,11 +228,20 @@ impl Builder {
         };
         self.spend(array.values.len())?;
         let (element, values) = (self.element_of(value), array.values.iter());
-        let constant = Some(match element {
-            Element::F32 => values.flat_map(|&value| (value as f32).to_le_bytes()).collect(),
-            _ => values.map(|&value| value as i8 as u8).collect(),
-        });
-        let tensor = Tensor { constant, ..Tensor::new(&self.name, &array.shape, element) };
+        let tensor = Tensor::new(&self.name, &array.shape, element);
+        let tensor = match element {
+            Element::F32 => tensor.holding(&Vec::from_iter(values.map(|&value| value as f32))),
+            Element::I8(_)
+            | Element::U8(_)
+            | Element::I16(_)
+            | Element::I32(_)
+            | Element::I64
+            | Element::Bool => {
+                let bytes =
+                    |&value: &f64| (value as i64).to_le_bytes().into_iter().take(element.bytes());
+                tensor.holding(&Vec::from_iter(values.flat_map(bytes)))
+            }
+        };
         tensor.validate()?;
         Ok(self.graph.add_tensor(tensor))
     }
@@ -257,7 +267,8 @@ impl Builder {
         let shape: Vec<usize> = layout::inverse(&permutation).iter().map(|&i| sizes[i]).collect();
         let input = self.with_shape(view.tensor, &shape)?;
         let element = self.graph[input].element;
-        let stored = self.node(Op::Transpose { permutation }, &[input], &sizes, element)?;
+        let stored =
+            self.node(Op::Transpose(Transpose { permutation }), &[input], &sizes, element)?;
         self.stored.insert(key, stored);
         Ok(stored)
     }

@@ -4,7 +4,7 @@ use super::proto::Node;
 use super::{Reader, encoding};
 use crate::Result;
 use crate::error::{ensure, invalid};
-use crate::graph::{BinaryKind, Clamp, Op, PoolKind, ReduceKind, Unary};
+use crate::graph::{BinaryKind, Clamp, Op, PoolKind, ReduceKind, Softmax, Unary};
 use crate::import::builder::{Array, Builder, Encoding, Kind, Value, axes, axis};
 use crate::import::{Operands, unknown_operator};
 
@@ -71,7 +71,7 @@ impl Reader<'_> {
             }),
             "Sigmoid" => self.unary(node, Unary::Sigmoid),
             "Tanh" => self.unary(node, Unary::Tanh),
-            "Softmax" => self.normalise(node, Op::Softmax { beta: 1.0 }),
+            "Softmax" => self.normalise(node, Op::Softmax(Softmax { beta: 1.0 })),
             "LogSoftmax" => self.normalise(node, Op::LogSoftmax),
 
             "Identity" => self.operand(node, 0),

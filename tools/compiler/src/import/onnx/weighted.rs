@@ -6,9 +6,9 @@ use super::Reader;
 use super::proto::Node;
 use crate::Result;
 use crate::error::{ensure, invalid};
-use crate::graph::{BinaryKind, Clamp, PoolKind, check_window};
+use crate::graph::{BinaryKind, Clamp, PoolKind};
 use crate::import::Operands;
-use crate::import::builder::{Builder, Filters, Kind, Value};
+use crate::import::builder::{Builder, Filters, Kind, Value, check_window};
 
 impl Reader<'_> {
     pub(super) fn conv(&mut self, node: &Node) -> Result<Value> {

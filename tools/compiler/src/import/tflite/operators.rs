@@ -4,12 +4,14 @@ use super::Reader;
 use super::schema::{Operator, Table};
 use crate::Result;
 use crate::error::{ensure, invalid};
-use crate::graph::{BinaryKind, Clamp, Element, Op, PoolKind, Quantization, ReduceKind, Unary};
+use crate::graph::{
+    BinaryKind, Clamp, Element, Op, PoolKind, Quantization, ReduceKind, Softmax, Unary,
+};
 use crate::import::builder::{Array, Builder, Kind, Value, axes, axis, slice};
 use crate::import::{Operands, unknown_operator};
 
-const MINUS_ONE_TO_ONE: Clamp = Clamp { min: Some(-1.0), max: Some(1.0) };
-const ZERO_TO_ONE: Clamp = Clamp { min: Some(0.0), max: Some(1.0) };
+const MINUS_ONE_TO_ONE: Clamp = Clamp::new(-1.0, 1.0);
+const ZERO_TO_ONE: Clamp = Clamp::new(0.0, 1.0);
 
 /// The fused activation in a slot.
 pub(super) fn activation(options: Table, slot: usize) -> Result<Clamp> {
@@ -67,11 +69,11 @@ impl Reader<'_> {
             "HARD_SWISH" => self.unary(op, Unary::HardSwish),
             "LOGISTIC" => self.unary(op, Unary::Sigmoid),
             "TANH" => self.unary(op, Unary::Tanh),
-            "SOFTMAX" => self.normalise(op, Op::Softmax { beta: options.get(0)? }),
+            "SOFTMAX" => self.normalise(op, Op::Softmax(Softmax { beta: options.get(0)? })),
             "LOG_SOFTMAX" => self.normalise(op, Op::LogSoftmax),
 
             "QUANTIZE" | "DEQUANTIZE" => match self.operand(op, 0)? {
-                Value::Constant(_) if self.b.element == Element::F32 => {
+                Value::Constant(_) if self.b.element.is_real() => {
                     Ok(self.real(op.required(0)?)?.into())
                 }
                 x => self.b.convert(&x),

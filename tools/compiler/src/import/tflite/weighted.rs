@@ -7,9 +7,9 @@ use super::operators::activation;
 use super::schema::{Operator, Scales, Table};
 use crate::Result;
 use crate::error::{ensure, invalid};
-use crate::graph::{Clamp, Element, PoolKind, check_window};
+use crate::graph::{Clamp, PoolKind};
 use crate::import::Operands;
-use crate::import::builder::{Encoding, Filters, Value};
+use crate::import::builder::{Encoding, Filters, Value, check_window};
 
 impl Reader<'_> {
     pub(super) fn conv(&mut self, operator: &Operator) -> Result<Value> {
@@ -77,7 +77,7 @@ impl Reader<'_> {
     /// The weights and biases for the input `x`. The weights' axis `maps_axis` counts the maps.
     fn filters(&mut self, operator: &Operator, x: &Value, maps_axis: usize) -> Result<Filters> {
         let (weights, bias) = (operator.required(1)?, operator.optional(2));
-        if self.b.element_of(x) == Element::F32 {
+        if self.b.element_of(x).is_real() {
             let bias = bias.map(|bias| self.real(bias)).transpose()?;
             return Ok(Filters { weights: self.real(weights)?, bias, scales: None });
         }

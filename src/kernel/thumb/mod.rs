@@ -1,0 +1,19 @@
+//! The integer kernels for Cortex-M.
+//!
+//! For a convolution, the compiler picks a [`plan`] and spells it with the [`types`]. Rust then
+//! walks the layer's patches, and the assembly in `asm/` computes each.
+
+#[cfg(dsp)]
+pub mod dsp;
+#[cfg(thumb)]
+mod patches;
+pub mod plan;
+#[cfg(thumb)]
+mod stage;
+#[cfg(thumb2)]
+pub mod thumb2;
+#[cfg(thumb)]
+mod tile;
+#[cfg(thumb)]
+pub mod tiled;
+pub mod types;

@@ -1,0 +1,63 @@
+//! What generated code calls. None of it is stable: `thumbnet-build` must be of the same version.
+//!
+//! A [`Step`] is a constant that describes some work. The compiler builds the same value twice, as
+//! source for firmware and in memory for the host. Where its tensors lie is not part of it: a
+//! [`Frame`] brings those, so that an output may overlap an input.
+//!
+//! No step panics: one whose tensors do not fit stops early. Integer steps use no floats, and round
+//! as TFLite Micro does.
+
+mod arithmetic;
+mod binary;
+mod conv;
+mod convert;
+mod copy;
+mod frame;
+mod map;
+mod pool;
+mod real_conv;
+mod real_pool;
+mod real_softmax;
+mod reduce;
+mod softmax;
+mod walk;
+
+pub use arithmetic::{Arithmetic, Product, Rescale, Sum, Term};
+pub use binary::Binary;
+pub use conv::PortableConv;
+pub use convert::{Dequantize, Integer, Quantize};
+pub use copy::Move;
+pub use frame::{Frame, Operand, Step, call};
+pub use map::{Lookup, Map};
+pub use pool::{AveragePool, MaxPool};
+pub use real_conv::{RealConv, RealDense};
+pub use real_pool::RealPool;
+pub use real_softmax::RealSoftmax;
+pub use reduce::{Fold, Mean, RealReduce, Reduction};
+pub use softmax::{LogSoftmax, Softmax};
+pub use walk::Loop;
+
+pub use crate::kernel::Backend;
+pub use crate::kernel::elementwise::Combine;
+pub use crate::kernel::float::vectorised;
+pub use crate::kernel::memory::Aligned;
+
+/// The integer kernels for Cortex-M: how the compiler plans a layer, and how it spells the plan.
+pub mod thumb {
+    pub use crate::kernel::thumb::plan;
+    #[cfg(thumb)]
+    pub use crate::kernel::thumb::tiled::Tiled;
+    pub use crate::kernel::thumb::types::*;
+}
+
+/// The names that the source of a compiled model uses.
+pub mod prelude {
+    pub use super::Operand::{Flash, InArena, InState};
+    pub use super::thumb::*;
+    pub use super::*;
+    pub use crate::int8::{ConvSpec, Multiplier, Placement, Quantization};
+    pub use crate::op::{ChannelLine, I64, Port, Scaling, encode_readings};
+    pub use crate::unary::{Clamp, Unary};
+    pub use crate::window::Sharing::*;
+    pub use crate::window::{Axis, Convolution, Shape, Window};
+}

@@ -1,0 +1,51 @@
+//! The families of kernels for layers with weights, one module each.
+
+mod bounds;
+mod budget;
+mod family;
+mod overlap;
+mod portable;
+mod thumb;
+
+use thumbnet::int8::QuantizedConv;
+pub use thumbnet::step::Backend;
+
+use crate::lower::call::Lowered;
+pub use bounds::constant_maps;
+use budget::Budget;
+pub use budget::Goal;
+use family::lower_with;
+pub use overlap::lead_by_pixels;
+
+/// What one model is compiled for.
+pub struct Target {
+    pub backend: Backend,
+    pub goal: Goal,
+    budget: Budget,
+}
+
+impl Target {
+    /// The target of a model with these totals.
+    pub fn new(
+        backend: Backend,
+        goal: Goal,
+        macs: usize,
+        parameters: usize,
+        largest_tensor: usize,
+    ) -> Self {
+        Self { backend, goal, budget: Budget::new(goal, macs, parameters, largest_tensor) }
+    }
+
+    /// Proves that the layer's sums fit, and lowers it with the first family that can run it
+    /// exactly. Also says whether that family applies the layer's limits.
+    pub fn lower_int8(&self, layer: &QuantizedConv) -> Result<(Lowered, bool), String> {
+        bounds::prove(layer)?;
+        let tuned = match self.backend {
+            Backend::Armv6m | Backend::Armv7m | Backend::Dsp => {
+                lower_with(&thumb::Thumb::new(layer, self.backend, &self.budget))
+            }
+            _ => None,
+        };
+        Ok(tuned.or_else(|| lower_with(&portable::Portable(layer))).expect("it runs any layer"))
+    }
+}

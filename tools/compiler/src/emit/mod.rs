@@ -1,0 +1,7 @@
+//! The two things that become of a program: Rust source, and a runner on the host.
+
+mod host;
+mod interface;
+mod rust;
+
+pub use host::{Runner, Tracer};

@@ -1,0 +1,7 @@
+//! Where tensors lie: how long each lives, and then its place in the arena or the state.
+
+mod lifetimes;
+mod placement;
+mod program;
+
+pub use lifetimes::Schedule;

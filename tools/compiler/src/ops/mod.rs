@@ -1,0 +1,106 @@
+//! The operators, one to a file. [`Operator`] lists what each must say of itself.
+//!
+//! Functions of one value are all [`Op::Unary`], and their files are in the core's `unary`.
+
+mod binary;
+mod concat;
+mod conv;
+mod convert;
+pub(crate) mod operator;
+mod pad;
+mod pool;
+mod reduce;
+mod reshape;
+mod slice;
+mod softmax;
+mod transpose;
+mod unary;
+
+use serde::{Deserialize, Serialize};
+use thumbnet::unary::{Clamp, Unary};
+
+pub use binary::{Binary, BinaryKind};
+pub use concat::Concat;
+pub use conv::{Conv, Parameters};
+use operator::Operator;
+pub use pad::Pad;
+pub use pool::{Pool, PoolKind};
+pub use reduce::{Reduce, ReduceKind};
+pub use slice::Slice;
+pub use softmax::Softmax;
+pub use transpose::Transpose;
+
+/// Makes [`Op`] from lines of `Variant(Settings)`, then of `Variant = Operator` for those with none.
+macro_rules! operators {
+    ($($(#[$doc:meta])* $variant:ident($settings:ty),)+ ; $($(#[$plain_doc:meta])* $plain:ident = $operator:path,)+) => {
+        /// What a node does. Quantized forms are TFLite Micro's, bit for bit.
+        #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+        #[serde(rename_all = "snake_case")]
+        #[non_exhaustive]
+        pub enum Op {
+            $($(#[$doc])* $variant($settings),)+
+            $($(#[$plain_doc])* $plain,)+
+        }
+
+        impl Op {
+            pub(crate) fn operator(&self) -> &dyn Operator {
+                match self {
+                    $(Self::$variant(operator) => operator,)+
+                    $(Self::$plain => &$operator,)+
+                }
+            }
+        }
+    };
+}
+
+operators! {
+    /// Dense, convolution, depthwise or local connection.
+    Conv(Conv),
+    /// The largest or the mean of each window.
+    Pool(Pool),
+    /// Collapses some axes.
+    Reduce(Reduce),
+    /// Arithmetic on two tensors.
+    Binary(Binary),
+    /// Joins its inputs.
+    Concat(Concat),
+    /// Surrounds the input with a constant.
+    Pad(Pad),
+    /// Keeps evenly spaced indices of one axis.
+    Slice(Slice),
+    /// Reorders the axes.
+    Transpose(Transpose),
+    /// A function of each value.
+    Unary(Unary),
+    /// Probabilities along the last axis.
+    Softmax(Softmax),
+    ;
+    /// The logarithm of the softmax along the last axis.
+    LogSoftmax = softmax::LogSoftmax,
+    /// The same bytes under another shape, or another scale and zero point.
+    Reshape = reshape::Reshape,
+    /// The same real values in another element type: quantize, dequantize or requantize.
+    Convert = convert::Convert,
+}
+
+impl Op {
+    /// A short name for listings and messages.
+    pub fn name(&self) -> &'static str {
+        self.operator().name()
+    }
+
+    /// The activation that is fused into it, if it can have one.
+    pub(crate) fn clamp_mut(&mut self) -> Option<&mut Clamp> {
+        match self {
+            Self::Conv(Conv { clamp, .. })
+            | Self::Pool(Pool { clamp, .. })
+            | Self::Binary(Binary { clamp, .. }) => Some(clamp),
+            _ => None,
+        }
+    }
+
+    /// The shape of its first output, given one valid shape for each input.
+    pub(crate) fn output_shape(&self, inputs: &[&[usize]]) -> crate::Result<Vec<usize>> {
+        self.operator().shapes(inputs)?.swap_remove(0).into_sizes()
+    }
+}

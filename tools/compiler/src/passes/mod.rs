@@ -1,0 +1,12 @@
+//! Rewrites of a graph.
+//!
+//! | Pass | When | Changes a result |
+//! |---|---|---|
+//! | `simplify` | On import, and before quantizing | In the rounding of f32 |
+//! | `quantize` | When asked | Yes |
+//! | `prune`, `fuse` | On every compilation | No |
+
+pub mod fuse;
+pub mod prune;
+pub mod quantize;
+mod simplify;

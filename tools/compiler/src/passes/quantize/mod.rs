@@ -1,0 +1,70 @@
+//! f32 models to int8, by TFLite's conventions: weights are symmetric with a scale for each map,
+//! and each activation has a scale and a zero point.
+
+mod balance;
+mod ranges;
+mod rewrite;
+
+use thumbnet::window::{Convolution, Shape};
+
+use crate::error::ensure;
+use crate::graph::{Binary, Conv, Graph, Node, Op, Parameters};
+use crate::{Model, Result};
+
+/// The int8 form of an f32 model.
+///
+/// `examples` holds real inputs back to back, before any [`Scaling`](crate::Scaling). They should
+/// span what the model will meet, because values beyond them saturate.
+pub fn quantize(model: &Model, examples: &[f32]) -> Result<Model> {
+    model.validate()?;
+    let graph = &model.graph;
+    let real = graph.nodes.iter().all(|node| graph[node.output()].element.is_real());
+    ensure!(real, "the model is quantized already");
+    ensure!(!examples.is_empty(), "there are no examples to calibrate on");
+
+    let mut model = model.clone();
+    model.graph.simplify();
+    channel_arithmetic_to_depthwise(&mut model.graph);
+    balance::input(&mut model, examples);
+    let spans = balance::output(&mut model, examples)?;
+    let ranges = ranges::calibrate(&model, examples)?;
+    model.graph = rewrite::to_int8(&model.graph, &ranges);
+    if let Some(spans) = spans {
+        spans.restore(&mut model.graph);
+    }
+    model.validate()?;
+    Ok(model)
+}
+
+/// An unfolded batch norm is a gain and an offset for each channel. As a depthwise layer, each
+/// channel has a scale of its own, and the two steps round once.
+fn channel_arithmetic_to_depthwise(graph: &mut Graph) {
+    let find = |graph: &Graph| {
+        graph
+            .nodes
+            .iter()
+            .enumerate()
+            .find_map(|(index, node)| Some((index, depthwise(graph, node)?)))
+    };
+    while let Some((index, (conv, terms))) = find(graph) {
+        let (weights, bias): (Vec<f32>, Vec<f32>) = terms.into_iter().unzip();
+        graph.nodes[index].inputs.retain(|id| graph.tensors[id.0].constant.is_none());
+        graph.set_conv(index, conv, Parameters::F32 { weights: &weights, bias: &bias });
+        // Fold the offset in now, or it would become a layer too.
+        graph.simplify();
+    }
+}
+
+/// The depthwise form of a node whose arithmetic differs from channel to channel, with each
+/// channel's gain and offset.
+fn depthwise(graph: &Graph, node: &Node) -> Option<(Conv, Vec<(f32, f32)>)> {
+    let (&Op::Binary(Binary { clamp, .. }), output) = (&node.op, &graph[node.output()]) else {
+        return None;
+    };
+    let channels = *output.shape.last()?;
+    let terms = graph.channel_terms(node, channels)?;
+    let differs = terms.iter().any(|term| *term != terms[0]);
+    let input = Shape::new(1, output.values() / channels, channels);
+    let geometry = Convolution { input, groups: channels, ..Convolution::dense(1, channels) };
+    differs.then_some((Conv { geometry, clamp }, terms))
+}

@@ -1,0 +1,63 @@
+//! Which real values each tensor's 256 steps should cover.
+
+use crate::error::ensure;
+use crate::graph::{Graph, Softmax, TensorId};
+use crate::range::{Range, Seen};
+use crate::tensor::real_values;
+use crate::{Model, Result, Task};
+
+/// The range for each tensor: what it holds on the examples, less what no reader can tell apart.
+pub(super) fn calibrate(model: &Model, examples: &[f32]) -> Result<Vec<Range>> {
+    let (graph, seen) = (&model.graph, observe(model, examples)?);
+    let mut ranges = vec![Range::EMPTY; seen.len()];
+    for id in graph.inputs.iter().copied().chain(graph.results()) {
+        ranges[id.0] = seen[id.0].values;
+    }
+    if let Task::Classify(_) = model.about.task {
+        // Finer steps near the top leave fewer ties between the best two classes.
+        let scores = graph.outputs[0].0;
+        if graph.tensors[scores].shape.last() > Some(&1) {
+            ranges[scores] = seen[scores].contenders(Softmax::FLAT);
+        }
+    }
+    for node in graph.nodes.iter().rev() {
+        let output = node.outputs.iter().fold(Range::EMPTY, |all, id| all.union(ranges[id.0]));
+        for id in &node.inputs {
+            ranges[id.0] = ranges[id.0].union(node.op.operator().needed_range(seen[id.0], output));
+        }
+    }
+    // A state is stored in the steps of `before`, so those must cover all that is put there.
+    for state in &graph.states {
+        let both = ranges[state.before.0].union(ranges[state.after.0]);
+        (ranges[state.before.0], ranges[state.after.0]) = (both, both);
+    }
+    Ok(ranges)
+}
+
+fn observe(model: &Model, examples: &[f32]) -> Result<Vec<Seen>> {
+    let Graph { tensors, .. } = &model.graph;
+    let unseen = Seen { values: Range::EMPTY, weakest_winner: f32::INFINITY };
+    let (mut seen, mut overflow) = (vec![unseen; tensors.len()], None);
+    let mut record = |id: TensorId, bytes: &[u8]| {
+        let (tensor, seen) = (&tensors[id.0], &mut seen[id.0]);
+        let values = real_values(tensor.element, bytes);
+        if !values.iter().all(|value| value.is_finite()) {
+            overflow.get_or_insert(&tensor.name);
+        }
+        for row in values.chunks(tensor.shape.last().copied().unwrap_or(1)).map(Range::of) {
+            seen.values = seen.values.union(row);
+            seen.weakest_winner = seen.weakest_winner.min(row.max);
+        }
+    };
+    let mut tracer = model.tracer()?;
+    let cases = tracer.runner().encode(examples)?;
+    for case in cases.chunks(tracer.runner().input_bytes()) {
+        tracer.trace(case, &mut record)?;
+    }
+    ensure!(
+        overflow.is_none(),
+        "tensor {:?} is not finite on the examples",
+        overflow.unwrap_or(&String::new())
+    );
+    Ok(seen)
+}

@@ -1,0 +1,62 @@
+//! The real values that a tensor takes, for its quantization to cover.
+
+use thumbnet::int8::Quantization;
+use thumbnet::unary::Clamp;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Range {
+    pub min: f32,
+    pub max: f32,
+}
+
+impl Range {
+    pub const EMPTY: Self = Self { min: f32::INFINITY, max: f32::NEG_INFINITY };
+
+    pub fn of(values: &[f32]) -> Self {
+        values.iter().fold(Self::EMPTY, |range, &value| range.with(value))
+    }
+
+    pub fn with(self, value: f32) -> Self {
+        self.union(Self { min: value, max: value })
+    }
+
+    pub fn union(self, other: Self) -> Self {
+        Self { min: self.min.min(other.min), max: self.max.max(other.max) }
+    }
+
+    pub fn span(self) -> f32 {
+        self.max - self.min
+    }
+
+    pub fn clamp(self, limits: Clamp) -> Self {
+        let limit = |value: f32| limits.limit(value.into()) as f32;
+        Self { min: limit(self.min), max: limit(self.max) }
+    }
+
+    /// The finest int8 steps that cover the range, and hit zero and one end exactly.
+    pub fn int8(self) -> Quantization {
+        let Self { min, max } = self.with(0.0);
+        if max - min < 1e-20 {
+            return Quantization { scale: 1.0 / 255.0, zero_point: -128 };
+        }
+        let below = (-min / (max - min) * 255.0).round();
+        let step = |reach: f32, steps: f32| if steps > 0.0 { reach / steps } else { 0.0 };
+        let scale = step(-min, below).max(step(max, 255.0 - below));
+        Quantization { scale, zero_point: below as i32 - 128 }
+    }
+}
+
+/// What one tensor held over all the examples.
+#[derive(Clone, Copy)]
+pub struct Seen {
+    pub values: Range,
+    /// The least of the largest values of its rows.
+    pub weakest_winner: f32,
+}
+
+impl Seen {
+    /// The range without scores that are always `margin` or more behind the winner.
+    pub fn contenders(self, margin: f32) -> Range {
+        self.values.clamp(Clamp { min: Some(self.weakest_winner - margin), max: None })
+    }
+}
