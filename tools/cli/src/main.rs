@@ -1,7 +1,13 @@
 //! The `thumbnet` command.
 
+// Its `println!` and the like pass over a closed pipe, so `thumbnet ... | head` finishes its work.
+#[macro_use]
+extern crate anstream;
+
 mod board;
 mod commands;
+mod files;
+mod scores;
 
 use clap::{CommandFactory, Parser, Subcommand};
 
@@ -50,7 +56,6 @@ enum Command {
 }
 
 fn main() -> std::process::ExitCode {
-    hush_closed_output();
     let demo = || Cli::parse_from(["thumbnet", "demo"]).command;
     match Cli::parse().command.or_else(demo).map_or(Ok(()), run) {
         Ok(()) => std::process::ExitCode::SUCCESS,
@@ -59,17 +64,6 @@ fn main() -> std::process::ExitCode {
             std::process::ExitCode::FAILURE
         }
     }
-}
-
-/// `thumbnet ... | head` closes stdout early, which is no fault to report. SIGPIPE stays ignored,
-/// so that an emulator that dies is an error and not a silent exit.
-fn hush_closed_output() {
-    let report = std::panic::take_hook();
-    std::panic::set_hook(Box::new(move |panic| {
-        if !panic.to_string().contains("failed printing to stdout: Broken pipe") {
-            report(panic);
-        }
-    }));
 }
 
 fn run(command: Command) -> anyhow::Result<()> {
@@ -90,7 +84,9 @@ fn run(command: Command) -> anyhow::Result<()> {
         Command::Push(args) => commands::push::run(args),
         Command::Pull(args) => commands::pull::run(args),
         Command::Completions { shell } => {
-            clap_complete::generate(shell, &mut Cli::command(), "thumbnet", &mut std::io::stdout());
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "thumbnet", &mut script);
+            print!("{}", String::from_utf8(script)?);
             Ok(())
         }
     }

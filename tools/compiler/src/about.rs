@@ -13,8 +13,14 @@ pub struct About {
     pub task: Task,
     /// The table columns that feed the input's channels, in order; empty for images.
     pub features: Vec<String>,
-    /// The table column that a classifier was fitted to.
+    /// The table column that a classifier was fitted to, or that held a detector's labels.
     pub target: Option<String>,
+    /// The table column of takes or subjects, which no window spans.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub group: Option<String>,
+    /// The lowest and highest real value of each channel in training; empty if unknown.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub ranges: Vec<[f32; 2]>,
     /// Takes real inputs to the values that the graph reads.
     pub scaling: Option<Scaling>,
     /// The text that `thumbnet train` built it from, such as a list of layers.
@@ -68,6 +74,13 @@ impl About {
             let finite = offset.iter().chain(gain).all(|value| value.is_finite());
             ensure!(finite, "the input scaling is not finite");
         }
+        let is_range = |[low, high]: &[f32; 2]| low <= high && (high - low).is_finite();
+        ensure!(self.ranges.iter().all(is_range), "a trained range is not finite, or is reversed");
+        ensure!(
+            self.ranges.is_empty() || inputs.is_multiple_of(self.ranges.len()),
+            "{} trained ranges cannot describe {inputs} inputs",
+            self.ranges.len()
+        );
         match &self.task {
             // One score can tell two classes apart.
             Task::Classify(names) if names.len() == 2 && outputs == 1 => {}

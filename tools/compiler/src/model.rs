@@ -2,7 +2,7 @@
 
 use std::fs::File;
 use std::io::Read;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use crate::error::{ensure, invalid};
 use crate::graph::Graph;
@@ -67,6 +67,18 @@ impl Model {
             Self::read(&bytes, Format::detect(path, &bytes)?, folder.or(Some(Path::new("."))))
         };
         open().map_err(|error| error.in_file(path))
+    }
+
+    /// The files beside the model at `path` that hold its weights. Only ONNX has any.
+    pub fn side_files(path: impl AsRef<Path>) -> Result<Vec<PathBuf>> {
+        let path = path.as_ref();
+        let list = || -> Result<_> {
+            let bytes = read_file(path)?;
+            let is_onnx = Format::detect(path, &bytes)? == Format::Onnx;
+            Ok(if is_onnx { import::onnx::side_files::names(bytes) } else { vec![] })
+        };
+        let names = list().map_err(|error| error.in_file(path))?;
+        Ok(names.iter().map(|name| path.with_file_name(name)).collect())
     }
 
     /// Reads and validates a model that is in memory, and has no side file.

@@ -4,7 +4,11 @@ use thumbnet::classic::scaling::Moments;
 use thumbnet::window::Shape;
 use thumbnet_build::{About, Scaling, Task};
 
-use crate::read::has_light_border;
+use crate::pixels::{has_light_border, look_like_pictures};
+use crate::states::States;
+
+/// The most values in a data set, which then takes 4 GiB.
+pub const MAX_VALUES: usize = 1 << 30;
 
 /// Examples of one shape, with what is to be learned from them.
 #[derive(Clone, Debug, PartialEq)]
@@ -19,6 +23,14 @@ pub struct Dataset {
     pub targets: Targets,
     /// The table column that the classes came from.
     pub class_column: Option<String>,
+    /// The labels that an anomaly detector is marked against. It learns nothing from them.
+    pub states: Option<States>,
+    /// The recordings or subjects, if the table names them.
+    pub groups: Option<Groups>,
+    /// Whether the examples are known to be pictures, which a small warp leaves in their class.
+    pub pictures: bool,
+    /// The file that each example came from, if each has its own.
+    pub files: Vec<String>,
     /// Where in a table each example came from; empty for images.
     pub origins: Vec<Origin>,
     /// For a subset, the index of each example in the whole; otherwise empty.
@@ -46,6 +58,15 @@ pub enum Targets {
     },
 }
 
+/// A column of recordings or subjects.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Groups {
+    /// The column's name.
+    pub column: String,
+    /// The name of each [`Origin::group`].
+    pub names: Vec<String>,
+}
+
 /// The rows of a table behind one example, numbered from 1 as an editor shows them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Origin {
@@ -66,6 +87,10 @@ impl Dataset {
             features: vec![],
             targets,
             class_column: None,
+            states: None,
+            groups: None,
+            pictures: false,
+            files: vec![],
             origins: vec![],
             picked: vec![],
         }
@@ -107,19 +132,35 @@ impl Dataset {
         }
     }
 
-    /// Whether the examples are pictures: they have rows, and no table columns behind them.
+    /// Whether the examples are grids, such as pictures or spectrograms, and not from a table.
     pub fn is_images(&self) -> bool {
         self.features.is_empty() && self.shape.height > 1
     }
 
+    /// Sets [`pictures`](Self::pictures) from the values, where the kind of file has not.
+    pub(crate) fn notice_pictures(&mut self) {
+        self.pictures =
+            self.is_images() && (self.pictures || look_like_pictures(&self.inputs, self.shape));
+    }
+
     /// The examples at `indices`, in that order.
     pub fn subset(&self, indices: &[usize]) -> Self {
+        let inputs = gather(&self.inputs, self.shape.values(), indices);
+        Self { inputs, ..self.without_inputs(indices) }
+    }
+
+    /// All that is known of the examples at `indices` but their values.
+    pub(crate) fn without_inputs(&self, indices: &[usize]) -> Self {
         Self {
             shape: self.shape,
-            inputs: gather(&self.inputs, self.shape.values(), indices),
+            inputs: vec![],
             features: self.features.clone(),
             targets: self.targets.subset(indices),
             class_column: self.class_column.clone(),
+            states: self.states.as_ref().map(|states| states.subset(indices)),
+            groups: self.groups.clone(),
+            pictures: self.pictures,
+            files: indices.iter().filter_map(|&index| self.files.get(index).cloned()).collect(),
             origins: indices.iter().filter_map(|&index| self.origins.get(index).copied()).collect(),
             picked: indices.iter().map(|&index| self.index_in_whole(index)).collect(),
         }
@@ -135,14 +176,21 @@ impl Dataset {
         self.subset(&Vec::from_iter(0..count.min(self.len())))
     }
 
-    /// What brings each channel to mean 0 and variance 1. Images within -1..1 need nothing.
+    /// What brings each channel to mean 0 and variance 1. Images that are spread over -1..1 need
+    /// nothing.
     pub fn standardisation(&self) -> Option<Scaling> {
-        if self.is_images() && self.inputs.iter().all(|value| value.abs() <= 1.0) {
-            return None;
-        }
+        /// Images vary less than this if they use few of their levels, as a 12-bit or thermal
+        /// camera's do in a 16-bit file.
+        const FAINT: f32 = 0.15;
         let mut channels = vec![Moments::EMPTY; self.shape.channels];
         for pixel in self.inputs.chunks_exact(self.shape.channels) {
             channels.iter_mut().zip(pixel).for_each(|(moments, &value)| moments.add(value));
+        }
+        if self.is_images()
+            && self.inputs.iter().all(|value| value.abs() <= 1.0)
+            && channels.iter().any(|moments| moments.deviation() > FAINT)
+        {
+            return None;
         }
         Some(Scaling {
             offset: channels.iter().map(Moments::mean).collect(),
@@ -170,12 +218,16 @@ impl Dataset {
         let (features, target) = (self.features.clone(), self.class_column.clone());
         let light = || self.examples().filter(|image| has_light_border(image, self.shape, 0.0));
         let dark_background = self.is_images() && light().count() * 20 < self.len();
-        About { task, features, target, dark_background, ..About::default() }
+        let windowed = self.groups.as_ref().filter(|_| self.shape.pixels() > 1);
+        let group = windowed.map(|groups| groups.column.clone());
+        let ranges = ranges(&self.inputs, self.shape.channels);
+        About { task, features, target, group, ranges, dark_background, ..About::default() }
     }
 }
 
 impl Targets {
-    pub(crate) fn subset(&self, indices: &[usize]) -> Self {
+    /// The targets of the examples at `indices`.
+    pub fn subset(&self, indices: &[usize]) -> Self {
         match self {
             Self::None => Self::None,
             Self::Classes { names, labels } => {
@@ -188,6 +240,17 @@ impl Targets {
     }
 }
 
+/// The lowest and highest of each of the interleaved `channels` of `values`.
+pub(crate) fn ranges(values: &[f32], channels: usize) -> Vec<[f32; 2]> {
+    let mut ranges = vec![[f32::MAX, f32::MIN]; channels];
+    for pixel in values.chunks_exact(channels) {
+        for ([low, high], &value) in ranges.iter_mut().zip(pixel) {
+            (*low, *high) = (low.min(value), high.max(value));
+        }
+    }
+    ranges
+}
+
 fn gather<T: Copy>(rows: &[T], width: usize, indices: &[usize]) -> Vec<T> {
     let mut gathered = Vec::with_capacity(indices.len() * width);
     for index in indices {
@@ -197,8 +260,8 @@ fn gather<T: Copy>(rows: &[T], width: usize, indices: &[usize]) -> Vec<T> {
 }
 
 /// Swaps the rows and columns of each `rows` x `columns` matrix in `values`.
-pub(crate) fn transpose_each(values: &mut [f32], rows: usize, columns: usize) {
-    let mut copy = vec![0.0; rows * columns];
+pub(crate) fn transpose_each<T: Copy + Default>(values: &mut [T], rows: usize, columns: usize) {
+    let mut copy = vec![T::default(); rows * columns];
     for matrix in values.chunks_exact_mut(rows * columns) {
         copy.copy_from_slice(matrix);
         for (index, value) in matrix.iter_mut().enumerate() {

@@ -1,20 +1,34 @@
 //! Reads tables, images and signals for thumbnet's tools.
 //!
 //! A [`Source`] is a path with the options that say how to read it. It gives a [`Dataset`] to
-//! train on, or the examples that an existing model expects, whose answers [`Score`] then marks.
+//! train on, or the [`Examples`] that an existing model expects, whose answers [`Score`] then marks.
 
+mod balance;
+mod clocks;
 mod dataset;
+mod examples;
 mod expected;
+mod message;
 pub mod mnist;
+mod options;
+mod pixels;
+mod precision;
+mod range;
 mod read;
 mod score;
 mod source;
 mod split;
+mod states;
+mod targets;
 mod window;
 
-pub use dataset::{Dataset, Origin, Targets};
+pub use dataset::{Dataset, Groups, Origin, Targets};
+pub use examples::Examples;
 pub use expected::Expected;
-pub use score::{Answer, Figure, Score};
-pub use source::{Goal, Options, Source};
+pub use message::{Figure, Percent};
+pub use options::{Goal, Options};
+pub use score::{Answer, ClassMarks, Detection, Score};
+pub use source::Source;
 pub use split::Split;
+pub use states::States;
 pub use thumbnet::math::argmax as winner;

@@ -2,7 +2,9 @@
 //!
 //! MNIST is by Yann LeCun, Corinna Cortes and Christopher Burges, under CC BY-SA 3.0.
 
-use crate::{Dataset, Goal, Source};
+use crate::dataset::Dataset;
+use crate::options::Goal;
+use crate::source::Source;
 
 /// The 4,000 digits to train on, which DATA calls `mnist`. Each run of ten holds every digit.
 pub fn train() -> Dataset {
@@ -16,19 +18,4 @@ pub fn test() -> Dataset {
 
 fn part(name: &str) -> Dataset {
     Source::new(name).read(Goal::Classes).expect("the built-in digits are well formed")
-}
-
-/// The gzipped IDX images and labels that `name` stands for.
-pub(crate) fn files(name: &str) -> Option<(&'static [u8], &'static [u8])> {
-    match name {
-        "mnist" | "mnist-train" => Some((
-            include_bytes!("../mnist/train-images-idx3-ubyte.gz"),
-            include_bytes!("../mnist/train-labels-idx1-ubyte.gz"),
-        )),
-        "mnist-test" => Some((
-            include_bytes!("../mnist/test-images-idx3-ubyte.gz"),
-            include_bytes!("../mnist/test-labels-idx1-ubyte.gz"),
-        )),
-        _ => None,
-    }
 }

@@ -1,74 +1,30 @@
 //! A DATA argument and its options.
 
-use std::num::NonZeroUsize;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
+use anstream::eprintln;
 use anyhow::{Context, Result, ensure};
-use thumbnet::window::Shape;
+use thumbnet_build::graph::Element;
+use thumbnet_build::{Model, Task};
 
-use crate::read::{self, Raw, Request};
-use crate::{Dataset, Targets};
+use crate::dataset::{Dataset, Targets};
+use crate::examples::Examples;
+use crate::expected::Expected;
+use crate::message::quote;
+use crate::options::{Goal, Options};
+use crate::read::{self, Request};
+use crate::{clocks, precision, targets};
 
 /// Where data is, and how to read it.
 #[derive(Clone, Debug, clap::Args)]
 pub struct Source {
-    /// A CSV, TSV, zip-digits, IDX or .npy file (gzipped or not), a PNG, or a folder with a folder
-    /// of PNGs for each class; `mnist` and `mnist-test` are built in
+    /// A CSV, TSV, zip-digits, IDX or .npy file (gzipped or not), a picture, or a folder with a
+    /// folder of pictures for each class; `mnist` and `mnist-test` are built in
     #[arg(value_name = "DATA")]
     pub data: PathBuf,
     /// How to read it.
     #[command(flatten)]
     pub options: Options,
-}
-
-/// How to read data. A model remembers its columns, classes and window.
-#[derive(Clone, Debug, Default, clap::Args)]
-#[group(id = "data-options")]
-pub struct Options {
-    /// The columns to predict [default: the one named label, class or target]
-    #[arg(long, value_name = "COLUMNS", value_delimiter = ',', help_heading = "Data")]
-    pub target: Vec<String>,
-    /// The columns to read, in order [default: all the others]
-    #[arg(long, value_name = "COLUMNS", value_delimiter = ',', help_heading = "Data")]
-    pub features: Vec<String>,
-    /// Columns to leave out
-    #[arg(long, value_name = "COLUMNS", value_delimiter = ',', help_heading = "Data")]
-    pub ignore: Vec<String>,
-    /// A column of recordings or subjects, which no window or split divides
-    #[arg(long, value_name = "COLUMN", help_heading = "Data")]
-    pub group: Option<String>,
-    /// Read the table as a time series, in windows of this many rows
-    #[arg(long, value_name = "ROWS", help_heading = "Data")]
-    pub window: Option<NonZeroUsize>,
-    /// Rows from one window to the next [default: a quarter of the window]
-    #[arg(long, value_name = "ROWS", help_heading = "Data")]
-    pub stride: Option<NonZeroUsize>,
-    /// The targets of an IDX or .npy file
-    #[arg(long, value_name = "FILE", help_heading = "Data")]
-    pub labels: Option<PathBuf>,
-    /// The shape of one example, such as 28x28 or 32x32x3; PNGs are resized to it
-    #[arg(long, value_name = "HxWxC", value_parser = parse_shape, help_heading = "Data")]
-    pub shape: Option<Shape>,
-    /// The class of each output of an imported model [default: the labels, sorted]
-    #[arg(long, value_name = "NAMES", value_delimiter = ',', help_heading = "Data")]
-    pub classes: Vec<String>,
-    /// The values that an imported model takes for black and white, such as 0,1
-    #[arg(long, value_name = "BLACK,WHITE", value_parser = parse_levels)]
-    #[arg(allow_hyphen_values = true, help_heading = "Data")]
-    pub pixels: Option<(f32, f32)>,
-}
-
-/// What is to be learned from data.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Goal {
-    /// Classes if the target is text or a few whole numbers, else values.
-    Any,
-    /// Classes.
-    Classes,
-    /// Numbers.
-    Values,
-    /// Nothing: a target column is only left out.
-    Unlabelled,
 }
 
 impl Source {
@@ -77,14 +33,55 @@ impl Source {
         Self { data: path.into(), options: Options::default() }
     }
 
-    /// Other data, to be read in the same way.
-    pub fn beside(&self, path: impl Into<PathBuf>) -> Self {
-        Self { data: path.into(), options: Options { labels: None, ..self.options.clone() } }
+    /// Other data with its own `labels`, to be read in the same way.
+    pub fn beside(&self, path: impl Into<PathBuf>, labels: Option<PathBuf>) -> Self {
+        Self { data: path.into(), options: Options { labels, ..self.options.clone() } }
+    }
+
+    /// The files and folders that reading would open.
+    pub fn paths(&self) -> Vec<PathBuf> {
+        read::paths(&self.data, &self.options)
+    }
+
+    /// Whether a file of this name can lie in a folder of pictures without being read as one.
+    pub fn passes_over(file: &Path) -> bool {
+        read::passes_over(file)
     }
 
     /// Reads examples to fit a new model to.
     pub fn read(&self, goal: Goal) -> Result<Dataset> {
-        self.read_new(goal).with_context(|| self.data.display().to_string())
+        self.named(self.read_new(goal))
+    }
+
+    /// Reads examples in the layout of the model's input, as real values that are not yet scaled.
+    /// Labels are numbered as the model's outputs are. Data without targets gives
+    /// [`Targets::None`].
+    pub fn read_for(&self, model: &Model) -> Result<Dataset> {
+        self.read_as(&Expected::of(model)?, true)
+    }
+
+    /// As [`read_for`](Self::read_for), reading targets only if `labelled`.
+    pub fn read_as(&self, model: &Expected, labelled: bool) -> Result<Dataset> {
+        self.named(self.conform(model, labelled).and_then(Examples::into_dataset))
+    }
+
+    /// As [`read_as`](Self::read_as), without a copy of each window.
+    pub fn examples_for(&self, model: &Expected, labelled: bool) -> Result<Examples> {
+        self.named(self.conform(model, labelled))
+    }
+
+    /// Reads test data for any model that will be fitted to `training`.
+    pub fn read_like(&self, training: &Dataset) -> Result<Dataset> {
+        let (mut about, shape) = (training.about(), training.shape);
+        if about.task == Task::Unknown {
+            about.task = Task::Anomaly { threshold: 0.0 };
+        }
+        let axes = &[shape.height, shape.width, shape.channels];
+        self.read_as(&Expected { about: &about, axes, element: Element::F32, outputs: 0 }, true)
+    }
+
+    fn named<T>(&self, result: Result<T>) -> Result<T> {
+        result.with_context(|| self.data.display().to_string())
     }
 
     fn read_new(&self, goal: Goal) -> Result<Dataset> {
@@ -95,17 +92,30 @@ impl Source {
              1, and its classes from the data"
         );
         let request = Request { options, model: None, labelled: goal != Goal::Unlabelled };
-        let raw = read::read(&self.data, &request)?;
-        let targets = raw.targets(goal)?;
-        let mut data = raw.into_dataset(targets, (-1.0, 1.0));
-        if let Some(length) = options.window {
-            if options.features.is_empty() && !data.origins.is_empty() {
-                for name in data.remove_clocks() {
-                    eprintln!("Left out {name:?}, which rises like a clock; --features keeps it.");
-                }
-            }
-            data = self.slide(&data, length.get())?;
+        let mut raw = read::read(&self.data, &request)?;
+        let (targets, mut exact) = (targets::for_goal(&raw, goal)?, std::mem::take(&mut raw.exact));
+        let mut rows = raw.into_dataset(targets, (-1.0, 1.0));
+        if let (Goal::Unlabelled, Some(name)) = (goal, &rows.class_column) {
+            eprintln!(
+                "Left out {}: this model learns from every row, without labels.",
+                quote(name)
+            );
         }
+        if options.features.is_empty() && !rows.features.is_empty() {
+            clocks::remove(&mut rows, &mut exact, options)?;
+        }
+        let channels = rows.shape.channels;
+        for channel in 0..channels.min(exact.len()) {
+            let name = || match rows.features.get(channel) {
+                Some(name) => format!("column {}", quote(name)),
+                None => format!("channel {}", channel + 1),
+            };
+            precision::check(exact[channel..].iter().step_by(channels).copied(), name)?;
+        }
+        drop(exact);
+
+        let mut data =
+            Examples::new(rows, options.window.map(usize::from), options)?.into_dataset()?;
         if let Some(shape) = options.shape {
             let found = data.shape.values();
             ensure!(
@@ -114,44 +124,34 @@ impl Source {
             );
             (data.shape, data.features) = (shape, vec![]);
         }
+        data.notice_pictures();
         Ok(data)
     }
 
-    pub(crate) fn slide(&self, rows: &Dataset, length: usize) -> Result<Dataset> {
-        ensure!(!rows.origins.is_empty(), "--window needs a table with one row for each moment");
-        rows.windows(length, self.options.stride.map_or(length.div_ceil(4), NonZeroUsize::get))
-    }
-}
-
-impl Raw {
-    /// The examples, with 8-bit pixels spread from `black` to `white`.
-    pub(crate) fn into_dataset(self, targets: Targets, (black, white): (f32, f32)) -> Dataset {
-        let classes = matches!(targets, Targets::Classes { .. }) && !self.data.origins.is_empty();
-        let class_column = self.answers.into_iter().next().filter(|_| classes);
-        let mut data =
-            Dataset { targets, class_column: class_column.map(|it| it.name), ..self.data };
-        if self.pixels {
-            data.inputs
-                .iter_mut()
-                .for_each(|level| *level = black + *level / 255.0 * (white - black));
+    fn conform(&self, model: &Expected, labelled: bool) -> Result<Examples> {
+        let options = &self.options;
+        let mut raw = read::read(&self.data, &Request { options, model: Some(model), labelled })?;
+        let targets =
+            if labelled { targets::for_model(&raw, model, options)? } else { Targets::None };
+        if labelled && matches!(model.about.task, Task::Anomaly { .. }) {
+            raw.data.states = targets::states(&raw, options)?;
         }
-        data
-    }
-}
+        let levels = match options.pixels {
+            Some(levels) => levels,
+            None if raw.pixels && !raw.digits => model.levels()?,
+            None => (-1.0, 1.0),
+        };
+        let mut rows = raw.into_dataset(targets, levels);
+        rows.notice_pictures();
 
-fn parse_shape(text: &str) -> Result<Shape, String> {
-    let sizes: Result<Vec<u16>, _> = text.split('x').map(str::parse).collect();
-    match *sizes.unwrap_or_default() {
-        [height @ 1..=4096, width @ 1..=4096] => Ok(Shape::new(height.into(), width.into(), 1)),
-        [height @ 1..=4096, width @ 1..=4096, channels @ 1..=4096] => {
-            Ok(Shape::new(height.into(), width.into(), channels.into()))
+        let wanted = model.shape();
+        let series = !rows.features.is_empty() && rows.shape.channels == wanted.channels;
+        let length = series.then_some(wanted.pixels()).filter(|&length| length > 1);
+        let length = options.window.map(usize::from).or(length);
+        let examples = Examples::new(rows, length, options)?.arranged_for(model)?;
+        if !options.extrapolate && !model.is_detector() {
+            examples.check_range(model)?;
         }
-        _ => Err("give a height, a width and perhaps channels, such as 28x28 or 32x32x3".into()),
+        Ok(examples)
     }
-}
-
-fn parse_levels(text: &str) -> Result<(f32, f32), String> {
-    let level = |text: &str| text.trim().parse().ok().filter(|level: &f32| level.is_finite());
-    let levels = text.split_once(',').and_then(|(black, white)| level(black).zip(level(white)));
-    levels.ok_or_else(|| "give two numbers, such as 0,1".into())
 }

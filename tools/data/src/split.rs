@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::{Result, bail, ensure};
 use thumbnet::classic::split::{self, Validation};
 
-use crate::Dataset;
+use crate::dataset::Dataset;
 
 /// The numbers of the examples on each side of a split.
 #[derive(Clone, Debug, PartialEq, Eq)]

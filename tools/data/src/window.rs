@@ -1,73 +1,105 @@
 //! Sliding windows over the rows of a table.
 
+use anstream::eprintln;
 use anyhow::{Result, bail, ensure};
 use thumbnet::window::Shape;
 
-use crate::read::MAX_VALUES;
-use crate::{Dataset, Origin};
+use crate::dataset::{Dataset, Origin};
+use crate::message::quote;
+use crate::options::Options;
 
-impl Dataset {
-    /// Windows of `length` rows, `stride` apart, each with the target of its last row. None spans
-    /// two classes or two groups.
-    pub(crate) fn windows(&self, length: usize, stride: usize) -> Result<Self> {
-        let kind = |row: usize| (self.labels().map(|labels| labels[row]), self.origins[row].group);
-        let rows = Vec::from_iter(0..self.len());
-        let runs = rows.chunk_by(|&a, &b| kind(a) == kind(b));
-        let lasts: Vec<_> =
-            runs.flat_map(|run| run.iter().copied().skip(length - 1).step_by(stride)).collect();
+/// The short takes that a message names.
+const SHOWN: usize = 10;
 
-        let mut missing = vec![false; self.class_names().len()];
-        if let Some(labels) = self.labels() {
-            labels.iter().for_each(|&label| missing[label] = true);
-            lasts.iter().for_each(|&row| missing[labels[row]] = false);
+/// Where the windows of a table are.
+pub struct Windows {
+    /// The first row of each, from 0.
+    pub starts: Vec<usize>,
+    /// All that is known of them but their values.
+    pub outline: Dataset,
+}
+
+impl Windows {
+    /// Windows of `length` rows, each with the target of its last row. None spans two classes or
+    /// two groups.
+    pub fn over(rows: &Dataset, length: usize, options: &Options) -> Result<Self> {
+        ensure!(!rows.origins.is_empty(), "--window needs a table with one row for each moment");
+        let stride = options.stride.map_or(length.div_ceil(4), usize::from);
+        let kind = |row: usize| (rows.labels().map(|labels| labels[row]), rows.origins[row].group);
+        let numbers = Vec::from_iter(0..rows.len());
+        let (runs, short): (Vec<_>, Vec<_>) =
+            numbers.chunk_by(|&a, &b| kind(a) == kind(b)).partition(|run| run.len() >= length);
+        check_lengths(rows, &runs, &short, length, options.skip_short)?;
+
+        let lasts = runs.iter().flat_map(|run| run[length - 1..].iter().step_by(stride));
+        let lasts = Vec::from_iter(lasts.copied());
+        let starts = Vec::from_iter(lasts.iter().map(|last| last + 1 - length));
+        let mut outline = Dataset {
+            shape: Shape::new(1, length, rows.shape.channels),
+            picked: vec![],
+            ..rows.without_inputs(&lasts)
+        };
+        for (origin, &start) in outline.origins.iter_mut().zip(&starts) {
+            origin.first = rows.origins[start].first;
         }
-        if let Some(class) = missing.iter().position(|&missing| missing) {
-            let name = &self.class_names()[class];
+        if let Some(states) = &rows.states {
+            // A window is anomalous if any of its rows is.
+            let anomalies = Vec::from_iter(numbers.into_iter().filter(|&n| states.is_anomalous(n)));
+            let telling = |(&start, &last): (&usize, &usize)| {
+                let next = anomalies.get(anomalies.partition_point(|&row| row < start));
+                next.map_or(last, |&row| row.min(last))
+            };
+            let telling = Vec::from_iter(starts.iter().zip(&lasts).map(telling));
+            outline.states = Some(states.subset(&telling));
+        }
+        Ok(Self { starts, outline })
+    }
+}
+
+/// Refuses to lose the `short` runs of rows, unless the user has asked to `skip` them.
+fn check_lengths(
+    rows: &Dataset,
+    long: &[&[usize]],
+    short: &[&[usize]],
+    length: usize,
+    skip: bool,
+) -> Result<()> {
+    let Some(shortest) = short.iter().map(|run| run.len()).min() else { return Ok(()) };
+    if let Some(labels) = rows.labels() {
+        let mut lasts = vec![false; rows.class_names().len()];
+        long.iter().for_each(|run| lasts[labels[run[0]]] = true);
+        if let Some(run) = short.iter().find(|run| !lasts[labels[run[0]]]) {
+            let name = &rows.class_names()[labels[run[0]]];
             bail!("class {name:?} never lasts for {length} rows, the length of a window");
         }
-        ensure!(!lasts.is_empty(), "no recording has {length} rows, the length of a window");
-        let channels = self.shape.channels;
-        ensure!(
-            lasts.len() * length * channels <= MAX_VALUES,
-            "the windows hold more than {MAX_VALUES} values; use a longer --stride"
-        );
-
-        let window =
-            |&last: &usize| &self.inputs[(last + 1 - length) * channels..][..length * channels];
-        let origin = |&last: &usize| Origin {
-            first: self.origins[last + 1 - length].first,
-            ..self.origins[last]
-        };
-        Ok(Self {
-            shape: Shape::new(1, length, channels),
-            inputs: lasts.iter().flat_map(window).copied().collect(),
-            features: self.features.clone(),
-            targets: self.targets.subset(&lasts),
-            class_column: self.class_column.clone(),
-            origins: lasts.iter().map(origin).collect(),
-            picked: vec![],
-        })
     }
+    ensure!(!long.is_empty(), "no recording has {length} rows, the length of a window");
 
-    /// Removes the columns that keep rising, such as a timestamp or a counter, and returns their
-    /// names. A model would learn from them when each class was recorded, and nothing else.
-    pub(crate) fn remove_clocks(&mut self) -> Vec<String> {
-        let channels = self.shape.channels;
-        let is_clock = |channel: usize| {
-            let column = self.inputs.iter().skip(channel).step_by(channels);
-            let steps = column.clone().zip(column.skip(1));
-            let falls = steps.clone().filter(|(before, after)| after < before).count();
-            steps.filter(|(before, after)| after > before).count() > 8 * falls
-        };
-        let clocks: Vec<bool> = (0..channels).map(is_clock).collect();
-        if !clocks.contains(&false) {
-            return vec![];
-        }
-        let mut flags = clocks.iter().cycle();
-        self.inputs.retain(|_| flags.next() == Some(&false));
-        let mut flags = clocks.iter();
-        let names: Vec<_> = self.features.extract_if(.., |_| flags.next() == Some(&true)).collect();
-        self.shape = Shape::flat(self.features.len());
-        names
+    let all = long.len() + short.len();
+    let count = format!("{} of the {all} takes", short.len());
+    if skip {
+        eprintln!("Left out {count}, which are shorter than a window.");
+        return Ok(());
     }
+    let mut named = String::from_iter(short.iter().take(SHOWN).map(|run| describe(rows, run)));
+    if short.len() > SHOWN {
+        named += &format!("\n  and {} more", short.len() - SHOWN);
+    }
+    bail!(
+        "the window of {length} rows is longer than {count}; train with --window {shortest}, or \
+         leave them out with --skip-short:{named}"
+    )
+}
+
+/// A line that names a run of rows.
+fn describe(rows: &Dataset, run: &[usize]) -> String {
+    let (Origin { first, group, .. }, end) =
+        (rows.origins[run[0]], rows.origins[run[run.len() - 1]]);
+    let group = rows.groups.as_ref().zip(group).map(|(groups, group)| {
+        format!("{} {}, ", groups.column.escape_debug(), quote(&groups.names[group as usize]))
+    });
+    let class = rows.labels().map(|labels| &rows.class_names()[labels[run[0]]]);
+    let class = class.map(|name| format!("class {}, ", quote(name)));
+    let (group, class) = (group.unwrap_or_default(), class.unwrap_or_default());
+    format!("\n  {group}{class}rows {first} to {}", end.last)
 }

@@ -31,7 +31,8 @@ impl Recipe {
         let (share, seed) = (self.settings.validation, self.settings.seed);
         let refits = !matches!(self.kind, Kind::Network(_) | Kind::Mixture(_));
         check(data)?;
-        let usual = if data.len() < 1000 { 0.2 } else { Options::VALIDATION };
+        let is_scarce = data.len() < 1000 || data.class_weights().is_some();
+        let usual = if is_scarce { 0.2 } else { Options::VALIDATION };
         // A calibration of a few points can spare none.
         let share = share.unwrap_or(if data.len() < 10 { 0.0 } else { usual });
         if share == 0.0 {
@@ -107,6 +108,7 @@ impl Recipe {
             dropout: self.dropout,
             optimizer: settings.optimizer.unwrap_or_default(),
             augment: settings.augment,
+            no_balance: settings.no_balance,
             validation: Some(0.0),
             patience: settings.patience,
         }

@@ -6,17 +6,21 @@
 
 mod budget;
 mod classic;
+mod constant;
 mod fit;
 mod grid;
+mod int8_loss;
 mod recipe;
 pub mod report;
 mod run;
 mod select;
 
 pub use budget::{Budget, Cost};
+pub use constant::check_beats_a_constant;
 pub use fit::Fitted;
 pub use grid::Grid;
+pub use int8_loss::Int8Loss;
 pub use recipe::{Kind, Recipe, Settings};
 pub use report::Report;
-pub use run::{Trial, outputs};
+pub use run::{Trial, all_outputs, outputs, outputs_in_batches};
 pub use select::{Candidate, Marks, Metric, Selection};

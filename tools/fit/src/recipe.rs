@@ -122,6 +122,9 @@ pub struct Settings {
     /// How to distort training images: none, shift or affine
     #[arg(long, help_heading = "Fitting")]
     pub augment: Option<Augment>,
+    /// Do not give a rare class the weight of the commonest
+    #[arg(long, help_heading = "Fitting")]
+    pub no_balance: bool,
     /// The share of normal data that an anomaly threshold flags [default: 0.01]
     #[arg(long, value_name = "SHARE", value_parser = parse_share, help_heading = "Fitting")]
     pub false_alarms: Option<f32>,

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use rayon::prelude::*;
 use thumbnet_build::Model;
-use thumbnet_data::{Dataset, Score};
+use thumbnet_data::{Dataset, Examples, Score};
 use thumbnet_firmware::Cpu;
 
 /// Examples that one thread takes at a time.
@@ -12,19 +12,46 @@ const BATCH: usize = 256;
 /// The real values of the model's first output for each of `inputs`, computed on the host or by
 /// firmware for `cpu` in QEMU.
 pub fn outputs(model: &Model, inputs: &[f32], cpu: Option<Cpu>) -> Result<Vec<f32>> {
-    let runner = model.runner()?;
-    let all = match cpu {
-        Some(cpu) => {
-            runner.decode(&thumbnet_firmware::run(model, cpu, &runner.encode(inputs)?)?)?
+    Ok(all_outputs(model, [inputs], cpu)?.swap_remove(0))
+}
+
+/// As [`outputs`], holding only some of the `examples` in memory at a time.
+pub fn outputs_in_batches(
+    model: &Model,
+    examples: &Examples,
+    cpu: Option<Cpu>,
+) -> Result<Vec<f32>> {
+    Ok(all_outputs(model, examples.batches(), cpu)?.swap_remove(0))
+}
+
+/// As [`outputs`], for each of the model's outputs and over all these `batches` of inputs.
+pub fn all_outputs(
+    model: &Model,
+    batches: impl IntoIterator<Item = impl AsRef<[f32]>>,
+    cpu: Option<Cpu>,
+) -> Result<Vec<Vec<f32>>> {
+    let (runner, graph) = (model.runner()?, &model.graph);
+    let mut outputs = vec![Vec::new(); graph.outputs.len()];
+    for inputs in batches {
+        let inputs = inputs.as_ref();
+        let cases = match cpu {
+            Some(cpu) => {
+                runner.decode(&thumbnet_firmware::run(model, cpu, &runner.encode(inputs)?)?)?
+            }
+            None => {
+                let parts = inputs.par_chunks(BATCH * runner.input_values());
+                let run = parts.map_with(runner.clone(), |runner, part| runner.run(part));
+                run.collect::<Result<Vec<_>, _>>()?.concat()
+            }
+        };
+        for case in cases.chunks(runner.output_values()) {
+            let mut values = case.iter();
+            for (output, &id) in outputs.iter_mut().zip(&graph.outputs) {
+                output.extend(values.by_ref().take(graph[id].values()));
+            }
         }
-        None => {
-            let batches = inputs.par_chunks(BATCH * runner.input_values());
-            let run = batches.map_with(runner.clone(), |runner, batch| runner.run(batch));
-            run.collect::<Result<Vec<_>, _>>()?.concat()
-        }
-    };
-    let first = model.graph[model.graph.outputs[0]].values();
-    Ok(all.chunks(runner.output_values()).flat_map(|case| &case[..first]).copied().collect())
+    }
+    Ok(outputs)
 }
 
 /// A model's answers for some examples, and their marks.

@@ -14,6 +14,8 @@ use crate::{Budget, Cost, Fitted, Kind, Recipe, Trial, fit};
 pub enum Metric {
     /// The percentage of right answers.
     Accuracy,
+    /// The mean of the classes' recalls as a percentage, for data with a rare class.
+    BalancedAccuracy,
     /// The root of the mean squared error.
     Rmse,
     /// How much nearer examples are to their own centre than to the next, from 0 to 1. Distance
@@ -26,11 +28,14 @@ pub enum Metric {
 }
 
 impl Metric {
-    fn of(kind: &Kind, data: &Dataset) -> Self {
-        match kind {
+    fn of(recipe: &Recipe, data: &Dataset) -> Self {
+        match recipe.kind {
             Kind::KMeans(_) => Self::Silhouette,
             Kind::Mixture(_) => Self::NegativeLogDensity,
             _ if data.targets == Targets::None => Self::ReconstructionError,
+            _ if data.class_weights().is_some() && !recipe.settings.no_balance => {
+                Self::BalancedAccuracy
+            }
             _ if data.labels().is_some() => Self::Accuracy,
             _ => Self::Rmse,
         }
@@ -40,6 +45,7 @@ impl Metric {
     pub fn name(self) -> &'static str {
         match self {
             Self::Accuracy => "accuracy %",
+            Self::BalancedAccuracy => "mean recall %",
             Self::Rmse => "RMSE",
             Self::Silhouette => "silhouette",
             Self::NegativeLogDensity => "negative log density",
@@ -50,7 +56,7 @@ impl Metric {
     /// A value as an error, which is better when it is lower.
     pub fn error(self, value: f32) -> f32 {
         match self {
-            Self::Accuracy => 100.0 - value,
+            Self::Accuracy | Self::BalancedAccuracy => 100.0 - value,
             Self::Silhouette => 1.0 - value,
             _ => value,
         }
@@ -67,6 +73,9 @@ impl Metric {
         match trial.score {
             _ if self == Self::Silhouette => {
                 Moments::from_iter(trial.each_output().map(silhouette)).mean()
+            }
+            _ if self == Self::BalancedAccuracy => {
+                100.0 * trial.score.balanced_accuracy().unwrap_or_default() as f32
             }
             Score::Classes { correct, total, .. } => 100.0 * correct as f32 / total as f32,
             Score::Values { rmse, .. } => rmse,
@@ -97,6 +106,8 @@ pub struct Marks {
     pub parameters: usize,
     /// One fold's model, whose cost stands for them all.
     sample: Model,
+    /// The outputs for the examples that each fold held out, fold by fold.
+    outputs: Vec<f32>,
 }
 
 /// The outcome of a cross-validation.
@@ -108,6 +119,8 @@ pub struct Selection {
     pub candidates: Vec<Candidate>,
     /// The index of the candidate that [`refit`](Self::refit) chose.
     pub best: Option<usize>,
+    /// The examples that each fold held out, fold by fold.
+    held_out: Vec<usize>,
 }
 
 impl Selection {
@@ -122,8 +135,8 @@ impl Selection {
     ) -> Result<Self> {
         fit::check(data)?;
         ensure!(!recipes.is_empty() && !splits.is_empty(), "there is nothing to compare");
-        let metric = Metric::of(&recipes[0].kind, data);
-        if let Some(other) = recipes.iter().find(|other| Metric::of(&other.kind, data) != metric) {
+        let metric = Metric::of(&recipes[0], data);
+        if let Some(other) = recipes.iter().find(|other| Metric::of(other, data) != metric) {
             bail!("the scores of {} and {} cannot be compared", recipes[0].kind, other.kind);
         }
         let fold = |recipe: &Recipe, split: &Split| {
@@ -135,9 +148,11 @@ impl Selection {
             };
             on_fit();
             let Fitted { model, parameters, .. } = finish(fitted?, recipe, &train, int8)?;
-            let held_out = metric.measure(&Trial::run(&model, data.subset(&split.validation))?);
+            let trial = Trial::run(&model, data.subset(&split.validation))?;
+            let held_out = metric.measure(&trial);
             ensure!(held_out.is_finite(), "its error on held-out data is not finite");
-            Ok((held_out, metric.measure(&Trial::run(&model, train)?), parameters, model))
+            let training = metric.measure(&Trial::run(&model, train)?);
+            Ok((held_out, training, parameters, model, trial.outputs))
         };
         let candidate = |recipe: Recipe| {
             let folds: Result<Vec<_>> =
@@ -146,6 +161,7 @@ impl Selection {
                 validation: folds.iter().map(|fold| fold.0).collect(),
                 training: folds.iter().map(|fold| fold.1).collect(),
                 parameters: folds[0].2,
+                outputs: folds.iter().flat_map(|fold| &fold.4).copied().collect(),
                 sample: folds.swap_remove(0).3,
             });
             Candidate { recipe, marks, cost: None }
@@ -154,10 +170,12 @@ impl Selection {
             metric,
             candidates: recipes.into_par_iter().map(candidate).collect(),
             best: None,
+            held_out: splits.iter().flat_map(|split| &split.validation).copied().collect(),
         })
     }
 
     /// Chooses the best candidate within `budget`, the smaller of equals, and fits it to `data`.
+    /// If there are targets, its held-out answers are those of all the folds.
     pub fn refit(&mut self, data: &Dataset, budget: &Budget) -> Result<Fitted> {
         let rank = |(index, candidate): (usize, &Candidate)| {
             let marks = candidate.marks.as_ref().ok()?;
@@ -174,10 +192,15 @@ impl Selection {
                 anyhow::Ok(cost.is_none_or(|cost| budget.allows(cost)))
             };
             if fits(&marks.sample)? {
-                let fitted = finish(recipe.fit(data, |_| {})?, recipe, data, budget.int8)?;
+                let mut fitted = finish(recipe.fit(data, |_| {})?, recipe, data, budget.int8)?;
                 // Kernels are chosen from the weights too, so the refit is measured itself.
                 if fits(&fitted.model)? {
                     self.best = Some(index);
+                    if data.targets != Targets::None {
+                        let (held_out, outputs) =
+                            (data.subset(&self.held_out), marks.outputs.clone());
+                        fitted.validation = Some(Trial::mark(&fitted.model, held_out, outputs)?);
+                    }
                     return Ok(fitted);
                 }
             }

@@ -57,10 +57,9 @@ impl<'a> Engine<'a> {
         }
     }
 
-    /// Learns from each example once, in a random order.
+    /// Learns from a [draw](Dataset::draw) of the examples.
     pub fn epoch(&mut self, data: &Dataset) -> Result<Score, Error> {
-        let mut order = Vec::from_iter(0..data.len());
-        self.random.shuffle(&mut order);
+        let order = data.draw(self.recipe.balance, &mut self.random);
         let (batch, seed) = (self.recipe.batch, self.random.next_u32().into());
         let feed = Feed::new(data, self.recipe.augment, self.recipe.varied);
         let prepare = |bundles: &mut Vec<Bundle>, indices: &[usize]| {

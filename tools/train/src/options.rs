@@ -34,6 +34,8 @@ pub struct Options {
     pub optimizer: Optimizer,
     /// How images are varied.
     pub augment: Option<Augment>,
+    /// Leaves rare classes as rare as they are in the data.
+    pub no_balance: bool,
     /// The share of the data that is held out, unless the caller gives validation data.
     pub validation: Option<f32>,
     /// Training stops after this many epochs with a validation loss well above the lowest.
@@ -77,6 +79,8 @@ pub(crate) struct Recipe {
     pub augment: Augment,
     /// The share of the images that it varies.
     pub varied: f32,
+    /// Whether rare classes are drawn as often as the largest.
+    pub balance: bool,
 }
 
 impl Options {
@@ -106,8 +110,8 @@ impl Options {
 
     pub(crate) fn recipe(&self, plan: &Plan, data: &Dataset) -> Result<Recipe> {
         let labelled_images = data.is_images() && data.labels().is_some();
-        let augment =
-            self.augment.unwrap_or(if labelled_images { Augment::Affine } else { Augment::None });
+        let warps = labelled_images && data.pictures;
+        let augment = self.augment.unwrap_or(if warps { Augment::Affine } else { Augment::None });
         ensure!(augment == Augment::None || data.is_images(), "only images can be augmented");
         let is_large = plan.macs() > 50_000;
         // A high rate can switch a ReLU off for good.
@@ -140,6 +144,7 @@ impl Options {
             },
             smoothing: if labelled_images && is_large { 0.1 } else { 0.0 },
             augment,
+            balance: !self.no_balance,
             // A small network cannot fit the plain images and the varied ones too.
             varied: if is_large { 0.9 } else { 0.5 },
         })

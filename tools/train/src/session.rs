@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use thumbnet::classic::anomaly;
+use thumbnet::random::Random;
 use thumbnet::train::Error;
 use thumbnet::window::Shape;
 use thumbnet_build::network::Sequential;
@@ -85,6 +86,12 @@ pub fn train(
 ) -> Result<Trained> {
     options.check()?;
     let mut sets = Sets::new(data, validation, options)?;
+    if !options.no_balance && sets.training.class_weights().is_some() {
+        // The best epoch is then chosen by the measure that training follows.
+        let balanced =
+            |data: Cow<Dataset>| data.subset(&data.draw(true, &mut Random::new(options.seed)));
+        sets.validation = sets.validation.map(balanced).map(Cow::Owned);
+    }
     let mut mould = prepare(architecture, &mut sets, options)?;
     let Sets { training, validation } = &sets;
     let plan = mould.network.plan();

@@ -81,7 +81,7 @@ impl Target {
     /// Starts `elf` in QEMU, and greets it.
     pub fn boot(&self, model: &Model, elf: &thumbnet_firmware::Elf) -> Result<Session> {
         let (emulator, link) = firmware::Emulator::start(&self.board()?, elf)?;
-        let place = session::Place::Qemu { emulator, state: self.state.clone() };
+        let place = session::Place::Qemu { emulator };
         let mut session = Session::open(link, model, place)?;
         if let Some(path) = self.state.as_ref().filter(|path| path.exists()) {
             let kept = Model::open(path)?;

@@ -1,7 +1,6 @@
 //! A conversation with a board, in terms of models and real values.
 
 use std::fmt;
-use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 use indicatif::ProgressIterator;
@@ -12,11 +11,12 @@ use thumbnet_link::protocol::{Learning, Lesson, Request, Status, Values};
 
 use super::firmware::Emulator;
 use super::weights::Layout;
+use crate::files::Output;
 
 /// Where a board is.
 pub enum Place {
     Desk,
-    Qemu { emulator: Emulator, state: Option<PathBuf> },
+    Qemu { emulator: Emulator },
 }
 
 /// A board whose firmware fits a model.
@@ -124,16 +124,12 @@ impl Session {
         Ok(())
     }
 
-    /// Makes the board's weights last: in its flash, and in the state file of an emulated one.
-    pub fn save(&mut self) -> Result<()> {
+    /// Makes the board's weights last: in its flash, and in the `state` file of an emulated one.
+    pub fn save(&mut self, state: Option<&Output>) -> Result<()> {
         if self.has_flash() {
             self.link.tell(&Request::Save)?;
         }
-        if let Place::Qemu { state: Some(path), .. } = &self.place {
-            let path = path.clone();
-            self.model()?.save(path)?;
-        }
-        Ok(())
+        state.map_or(Ok(()), |state| state.save(&self.model()?))
     }
 
     /// Resets the board, which then has what its flash has kept.
@@ -144,7 +140,7 @@ impl Session {
 
     /// Whether the board can write its flash.
     pub fn has_flash(&self) -> bool {
-        !matches!(&self.place, Place::Qemu { emulator, .. } if !emulator.has_flash)
+        !matches!(&self.place, Place::Qemu { emulator } if !emulator.has_flash)
     }
 
     fn is_built_in(&self, model: &Model) -> bool {

@@ -77,7 +77,7 @@ fn the_micro_bits_head_learns_as_the_hosts_and_survives_a_reset() {
         let features = frozen.run_raw(&frozen.encode(example).unwrap()).unwrap();
         head.train_step(bytemuck::cast_slice(&features), label + 1, Rate::DEFAULT).unwrap();
     }
-    board.save().unwrap();
+    board.save(None).unwrap();
     board.learn(digits.input(0), true, lesson(0, Rate::DEFAULT.to_bits())).unwrap();
     board.reset().unwrap();
     let names = [class_names(&model), vec!["ten".into()]].concat();
@@ -112,7 +112,7 @@ fn the_micro_bit_trains_net5_as_the_host_does() {
 
     let learned = board.model().unwrap();
     assert!(board.learn(&[1e38; 256], false, lesson(0, rate.to_bits())).is_err());
-    board.save().unwrap();
+    board.save(None).unwrap();
     board.reset().unwrap();
     assert!(learned != model && board.model().unwrap() == learned);
 }

@@ -6,11 +6,11 @@ use anyhow::{Context, ensure};
 use comfy_table::CellAlignment;
 use serde_json::json;
 use thumbnet_build::compile::Goal;
-use thumbnet_build::{Model, write_atomically};
 use thumbnet_firmware::{Cpu, Measurement, OptLevel, Runner, Work};
 
 use super::inspect::{dimensions, table};
 use super::run::read_cases;
+use crate::files::{Files, Kind};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -47,7 +47,11 @@ pub struct Args {
 
 pub fn run(args: Args) -> anyhow::Result<()> {
     ensure!(args.clock.is_normal() && args.clock > 0.0, "--clock must be above 0 MHz");
-    let model = Model::open(&args.model)?;
+    let mut files = Files::default();
+    let model = files.open_model(&args.model)?;
+    files.reads(&args.input);
+    let output = files.optional(args.output.as_ref(), Kind::Tensors)?;
+    let elf = files.optional(args.elf.as_ref(), Kind::Firmware)?;
     let input = args.input.as_ref().map(|path| read_cases(path, &model)).transpose()?;
     let goal = if args.small { Goal::Size } else { Goal::Speed };
     let work = if args.train_step { Work::TrainingStep } else { Work::Inference(goal) };
@@ -57,11 +61,11 @@ pub fn run(args: Args) -> anyhow::Result<()> {
     let runner = Runner { cpu: args.cpu, opt_level: args.opt_level };
     let measured = (runner.measure(&model, work, input, args.elf.is_some()))
         .with_context(|| args.model.display().to_string())?;
-    if let Some(path) = &args.output {
-        write_atomically(path, &measured.outcome.outputs)?;
+    if let Some(output) = output {
+        output.write(&measured.outcome.outputs)?;
     }
-    if let Some(path) = &args.elf {
-        write_atomically(path, measured.firmware.elf().bytes())?;
+    if let Some(elf) = elf {
+        elf.write(measured.firmware.elf().bytes())?;
     }
 
     // A training step does more than the forward pass that the graph counts.

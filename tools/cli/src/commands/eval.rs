@@ -3,14 +3,13 @@
 use std::path::PathBuf;
 
 use anyhow::Context;
-use serde_json::{Value, json};
-use thumbnet_build::Model;
-use thumbnet_data::{Score, Source};
+use thumbnet_data::{Expected, Source};
 use thumbnet_firmware::Cpu;
 use thumbnet_fit::{Report, Trial};
 
-use super::train::check_destination;
 use crate::board::Target;
+use crate::files::{Files, Kind};
+use crate::scores::{details, to_json};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -32,52 +31,36 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> anyhow::Result<()> {
-    let (mut model, path) = (Model::open(&args.model)?, &args.source.data);
-    if let Some(report) = &args.report {
-        check_destination(report, &[&args.model, path])?;
-    }
+    let (mut files, path) = (Files::default(), &args.source.data);
+    let mut model = files.open_model(&args.model)?;
+    files.reads(args.source.paths());
+    files.reads(&args.board.state);
+    let report = files.optional(args.report.as_ref(), Kind::Report)?;
     let mut board = args.board.is_given().then(|| args.board.connect(&model)).transpose()?;
     if let Some(board) = &mut board {
         // The board may have been taught more classes.
         model = board.model()?;
     }
-    let data = args.source.read_for(&model)?;
+    let examples = args.source.examples_for(&Expected::of(&model)?, true)?;
     let outputs = match &mut board {
-        Some(board) => board.outputs(&data.inputs)?,
-        None => thumbnet_fit::outputs(&model, &data.inputs, args.cpu)?,
+        Some(board) => {
+            let batches = examples.batches().map(|inputs| board.outputs(&inputs));
+            batches.collect::<anyhow::Result<Vec<_>>>()?.concat()
+        }
+        None => thumbnet_fit::outputs_in_batches(&model, &examples, args.cpu)?,
     };
-    let trial = Trial::mark(&model, data, outputs).with_context(|| path.display().to_string())?;
+    let score =
+        examples.score(&model.about.task, &outputs).with_context(|| path.display().to_string())?;
     if args.json {
-        println!("{}", to_json(&trial.score));
+        println!("{}", to_json(&score));
     } else {
-        println!("{}", trial.score);
+        println!("{score}{}", details(&score));
     }
-    if let Some(report) = &args.report {
+    if let Some(report) = report {
         let title = path.file_name().unwrap_or_default().to_string_lossy();
-        let trials = &[("All data", &trial)];
-        Report { title: &title, model: &model, curve: &[], trials, selection: None }
-            .save(report)?;
+        let trials = &[("All data", &Trial { data: examples.into_dataset()?, outputs, score })];
+        let page = Report { title: &title, model: &model, curve: &[], trials, selection: None };
+        report.write(page.html()?)?;
     }
     Ok(())
-}
-
-fn to_json(score: &Score) -> Value {
-    match score {
-        Score::Classes { correct, total, names, confusion } => json!({
-            "correct": correct,
-            "total": total,
-            "accuracy": score.accuracy(),
-            "classes": names,
-            "confusion": confusion,
-        }),
-        Score::Values { rmse, r2, total, targets } => {
-            let targets = targets.iter().map(
-                |(name, errors)| json!({"name": name, "rmse": errors.rmse(), "r2": errors.r2()}),
-            );
-            json!({"rmse": rmse, "r2": r2, "total": total, "targets": Value::from_iter(targets)})
-        }
-        Score::Groups { groups, mean_score, total } => {
-            json!({"groups": Value::from_iter(groups.iter().cloned()), "mean_score": mean_score, "total": total})
-        }
-    }
 }

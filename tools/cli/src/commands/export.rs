@@ -1,12 +1,11 @@
 //! `thumbnet export`.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 
-use anyhow::Context;
 use thumbnet_build::compile::Goal;
-use thumbnet_build::{Model, write_atomically};
 use thumbnet_firmware::{CLibrary, Cpu, FloatAbi};
+
+use crate::files::{Files, Kind};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -30,7 +29,8 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> anyhow::Result<()> {
-    let model = Model::open(&args.model)?;
+    let mut files = Files::default();
+    let model = files.open_model(&args.model)?;
     let library = CLibrary {
         name: args.name.unwrap_or_else(|| c_name(&args.model)),
         cpu: args.cpu,
@@ -38,12 +38,16 @@ pub fn run(args: Args) -> anyhow::Result<()> {
         goal: if args.small { Goal::Size } else { Goal::Speed },
     };
     eprintln!("building the library for {}", args.cpu);
-    let files = library.build(&model)?;
-    fs::create_dir_all(&args.folder).with_context(|| args.folder.display().to_string())?;
-    for (name, bytes) in files {
+    let mut outputs = Vec::new();
+    for (name, bytes) in library.build(&model)? {
         let path = args.folder.join(name);
-        write_atomically(&path, &bytes)?;
-        println!("wrote {}", path.display());
+        let kind =
+            if path.extension().is_some_and(|it| it == "h") { Kind::Header } else { Kind::Library };
+        outputs.push((files.output(&path, kind)?, bytes));
+    }
+    for (output, bytes) in outputs {
+        output.write(bytes)?;
+        println!("wrote {}", output.path().display());
     }
     println!("compile with {}", library.compiler_flags());
     Ok(())

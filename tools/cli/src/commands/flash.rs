@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Result, bail, ensure};
-use thumbnet_build::{Model, write_atomically};
 
 use crate::board::{self, Target};
+use crate::files::{Files, Kind};
 
 #[derive(clap::Args)]
 #[command(mut_arg("learn", |learn| learn.conflicts_with(clap::builder::Resettable::Reset)))]
@@ -22,7 +22,10 @@ pub struct Args {
 }
 
 pub fn run(Args { model, elf: file, target }: Args) -> Result<()> {
-    let (model, board) = (Model::open(model)?, target.board()?);
+    let mut files = Files::default();
+    let (model, board) = (files.open_model(&model)?, target.board()?);
+    files.reads(&target.state);
+    let file = files.optional(file.as_ref(), Kind::Firmware)?;
     let elf = board::build(&board, &model, target.learn)?;
     println!(
         "Firmware: {} of {} bytes of flash, {} of {} bytes of RAM besides the stack",
@@ -32,7 +35,7 @@ pub fn run(Args { model, elf: file, target }: Args) -> Result<()> {
         board.ram_bytes
     );
     match &file {
-        Some(file) => write_atomically(file, elf.bytes())?,
+        Some(file) => file.write(elf.bytes())?,
         None if target.emulate => {}
         None => {
             probe_rs("download", &board.chip, Some(elf.path()))?;

@@ -1,6 +1,7 @@
-//! One module for each command.
+//! One module for each command, and `delivery`, which two of them share.
 
 pub mod bench;
+mod delivery;
 pub mod demo;
 pub mod eval;
 pub mod export;

@@ -5,6 +5,8 @@ use std::path::PathBuf;
 use thumbnet_build::compile::Goal;
 use thumbnet_firmware::{Board, Project};
 
+use crate::files::{Files, Kind};
+
 #[derive(clap::Args)]
 pub struct Args {
     /// A new or empty folder
@@ -27,6 +29,7 @@ fn board_names() -> Vec<&'static str> {
 
 pub fn run(args: Args) -> anyhow::Result<()> {
     let board = Board::find(&args.board)?;
+    let folder = Files::default().output(&args.folder, Kind::Project)?;
     let project = match &args.model {
         Some(model) => {
             eprintln!("measuring the model for the {}", board.title);
@@ -34,7 +37,7 @@ pub fn run(args: Args) -> anyhow::Result<()> {
         }
         None => Project::bare(&board),
     };
-    project.write(&args.folder)?;
+    project.write(folder.path())?;
 
     let needs = project.footprint();
     println!("wrote {}", args.folder.display());

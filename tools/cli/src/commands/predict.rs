@@ -26,8 +26,8 @@ pub fn run(args: Args) -> Result<()> {
     let model = Model::open(&args.model)?;
     let (expected, task) = (Expected::of(&model)?, &model.about.task);
 
-    let data = args.source.read_as(&expected, false)?;
-    let outputs = thumbnet_fit::outputs(&model, &data.inputs, args.cpu)?;
+    let examples = args.source.examples_for(&expected, false)?;
+    let outputs = thumbnet_fit::outputs_in_batches(&model, &examples, args.cpu)?;
 
     let (width, given) = (expected.outputs, &args.source.options.classes);
     let numbers = Vec::from_iter((0..width).map(|output| output.to_string()));
@@ -59,22 +59,33 @@ pub fn run(args: Args) -> Result<()> {
     let shown = if args.scores || answer.is_none() || width == 1 { width } else { 0 };
 
     let mut csv = csv::Writer::from_writer(Vec::new());
-    let place = if data.origins.is_empty() { "example" } else { "row" };
+    let (files, origins) = (examples.files(), examples.origins());
+    let place = match (files, origins) {
+        ([], []) => "example",
+        ([], _) => "row",
+        _ => "file",
+    };
     let heading = answer.iter().map(|answer| answer.0);
-    csv.write_record(
-        [place].into_iter().chain(heading).chain(headings[..shown].iter().map(String::as_str)),
-    )?;
+    let headings =
+        [place].into_iter().chain(heading).chain(headings[..shown].iter().map(|it| &**it));
+    csv.write_record(headings.map(as_text))?;
     let rule = Answer::rule(task, width, &outputs);
     for (index, output) in outputs.chunks(width).enumerate() {
-        let place = data.origins.get(index).map_or(index + 1, |origin| origin.last).to_string();
-        let choice = answer.iter().map(|(_, names)| names[rule.of(output)].clone());
+        let number = || origins.get(index).map_or(index + 1, |origin| origin.last).to_string();
+        let place = files.get(index).map_or_else(number, |file| as_text(file));
+        let choice = answer.iter().map(|(_, names)| as_text(&names[rule.of(output)]));
         csv.write_record(
             [place].into_iter().chain(choice).chain(output[..shown].iter().map(f32::to_string)),
         )?;
     }
-    match std::io::Write::write_all(&mut std::io::stdout(), &csv.into_inner()?) {
-        // The reader, such as `head`, has what it wants.
-        Err(error) if error.kind() == std::io::ErrorKind::BrokenPipe => Ok(()),
-        written => Ok(written?),
-    }
+    print!("{}", String::from_utf8(csv.into_inner()?)?);
+    Ok(())
+}
+
+/// A name as a cell that no spreadsheet will run as a formula. A leading apostrophe marks text.
+fn as_text(name: &str) -> String {
+    let is_formula = name.trim_start().starts_with(['=', '+', '-', '@'])
+        && name.len() > 1
+        && !name.parse().is_ok_and(f64::is_finite);
+    if is_formula { format!("'{name}") } else { name.into() }
 }

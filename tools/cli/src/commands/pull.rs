@@ -3,9 +3,9 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use thumbnet_build::Model;
 
 use crate::board::Target;
+use crate::files::{Files, Kind};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -19,8 +19,12 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<()> {
-    let mut board = args.target.connect(&Model::open(&args.model)?)?;
-    board.model()?.save(&args.out)?;
+    let mut files = Files::default();
+    let model = files.open_model(&args.model)?;
+    files.reads(&args.target.state);
+    let out = files.output(&args.out, Kind::Model)?;
+    let mut board = args.target.connect(&model)?;
+    out.save(&board.model()?)?;
     let weights = if board.status().learned { "learned" } else { "built-in" };
     println!("Wrote the board's {weights} weights to {}", args.out.display());
     Ok(())

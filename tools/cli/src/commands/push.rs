@@ -3,9 +3,9 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use thumbnet_build::Model;
 
 use crate::board::Target;
+use crate::files::{Files, Kind};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -16,10 +16,12 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<()> {
-    let model = Model::open(&args.model)?;
+    let mut files = Files::default();
+    let model = files.open_model(&args.model)?;
+    let state = files.optional(args.target.state.as_ref(), Kind::Model)?;
     let mut board = args.target.connect(&model)?;
     board.load(&model)?;
-    board.save()?;
+    board.save(state.as_ref())?;
     println!("The board has the weights of {}", args.model.display());
     Ok(())
 }

@@ -4,11 +4,12 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
+use thumbnet_build::Model;
 use thumbnet_build::compile::real_values;
-use thumbnet_build::{Model, write_atomically};
 use thumbnet_firmware::Cpu;
 
 use super::inspect::{dimensions, printable, table};
+use crate::files::{Files, Kind, Output};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -29,26 +30,33 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> anyhow::Result<()> {
-    let model = Model::open(&args.model)?;
+    let mut files = Files::default();
+    let model = files.open_model(&args.model)?;
+    files.reads([&args.input]);
     let input = read_cases(&args.input, &model)?;
+    let output = files.optional(args.output.as_ref(), Kind::Tensors)?;
+    // Beside a pipe or a device, there is no place for a folder.
+    let traced = args.output.filter(|path| args.trace && (path.is_file() || !path.exists()));
+    let traces = traced.map(|path| trace_files(&mut files, path, &model)).transpose()?;
+
     let in_model = || args.model.display().to_string();
-    if let Some(path) = &args.output {
-        for source in [&args.model, &args.input] {
-            let same =
-                fs::canonicalize(path).is_ok_and(|a| source.canonicalize().is_ok_and(|b| a == b));
-            ensure!(!same || !path.is_file(), "--output would overwrite {}", source.display());
-        }
-        write_atomically(path, execute(&model, args.cpu, &input).with_context(in_model)?)?;
+    if let Some(output) = output {
+        output.write(execute(&model, args.cpu, &input).with_context(in_model)?)?;
     }
     if args.trace {
-        let folder = args.output.filter(|path| path.is_file()).map(|path| {
-            let mut folder = path.into_os_string();
-            folder.push(".trace");
-            PathBuf::from(folder)
-        });
-        trace(&model, args.cpu, &input, folder.as_deref()).with_context(in_model)?;
+        trace(&model, args.cpu, &input, &traces.unwrap_or_default()).with_context(in_model)?;
     }
     Ok(())
+}
+
+/// A file for each node, in a folder beside `output`.
+fn trace_files(files: &mut Files, output: PathBuf, model: &Model) -> anyhow::Result<Vec<Output>> {
+    let mut folder = output.into_os_string();
+    folder.push(".trace");
+    let nodes = model.graph.nodes.iter().enumerate();
+    let names =
+        nodes.map(|(index, node)| format!("{index:03}-{}.bin", node.op.name().replace(' ', "-")));
+    names.map(|name| files.output(&Path::new(&folder).join(name), Kind::Tensors)).collect()
 }
 
 /// Reads a file that must hold a whole number of the model's cases.
@@ -81,12 +89,7 @@ fn execute(model: &Model, cpu: Option<Cpu>, input: &[u8]) -> anyhow::Result<Vec<
 }
 
 /// Makes every node's output an output of the model, which works on any core.
-fn trace(
-    model: &Model,
-    cpu: Option<Cpu>,
-    input: &[u8],
-    folder: Option<&Path>,
-) -> anyhow::Result<()> {
+fn trace(model: &Model, cpu: Option<Cpu>, input: &[u8], files: &[Output]) -> anyhow::Result<()> {
     let mut open = model.clone();
     open.about.task = Default::default();
     open.graph.outputs = model.graph.nodes.iter().map(|node| node.output).collect();
@@ -100,10 +103,9 @@ fn trace(
         let tensor = &model.graph[node.output];
         let range = start..start + tensor.bytes();
         start = range.end;
-        if let Some(folder) = folder {
+        if let Some(file) = files.get(index) {
             let cases: Vec<&[u8]> = outputs.chunks(case).map(|case| &case[range.clone()]).collect();
-            let file = format!("{index:03}-{}.bin", node.op.name().replace(' ', "-"));
-            write_atomically(folder.join(file), cases.concat())?;
+            file.write(cases.concat())?;
         }
         let values = real_values(tensor.element, &outputs[range]);
         let number = |value: f32| format!("{value:.4}");
@@ -121,7 +123,7 @@ fn trace(
         ]);
     }
     println!("{listing}");
-    if let Some(folder) = folder {
+    if let Some(folder) = files.first().and_then(|file| file.path().parent()) {
         eprintln!("wrote each node's raw output to {}", folder.display());
     }
     Ok(())

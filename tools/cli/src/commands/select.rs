@@ -7,7 +7,8 @@ use comfy_table::{Table, presets};
 use thumbnet_data::Source;
 use thumbnet_fit::{Budget, Grid, Kind, Selection};
 
-use super::train::{Extras, progress_bar, read};
+use super::delivery::Extras;
+use super::train::{progress_bar, read};
 
 #[derive(clap::Args)]
 #[command(after_help = Kind::help())]
@@ -37,8 +38,9 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<()> {
     let recipes = args.grid.recipes(&Vec::from_iter(args.arch.iter().map(String::as_str)))?;
-    args.extras.check(&args.source, args.out.as_deref())?;
+    let mut delivery = args.extras.prepare(&args.source, args.out.as_ref())?;
     let data = read(&args.source, &recipes)?;
+    delivery.read_test(&data)?;
     let file = || args.source.data.display().to_string();
     let splits =
         data.folds(args.folds, !args.no_stratify, args.grid.settings.seed).with_context(file)?;
@@ -55,5 +57,5 @@ pub fn run(args: Args) -> Result<()> {
     let mut table = Table::new();
     table.load_style(presets::NOTHING).add_rows(selection.table());
     println!("{}", table.trim_fmt());
-    args.extras.deliver(&fitted?, args.out.as_deref(), &args.source, data, Some(&selection))
+    delivery.finish(&fitted?, data, Some(&selection))
 }

@@ -12,6 +12,8 @@ use thumbnet_link::protocol::{Learning, MAX_TARGETS, Request};
 
 use self::lessons::Recipe;
 use crate::board::{Session, Target, class_names, name_bytes};
+use crate::files::{Files, Kind};
+use crate::scores::details;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -25,9 +27,15 @@ pub struct Args {
     /// Score the board on this data, before and after; may be repeated
     #[arg(long, value_name = "DATA")]
     test: Vec<PathBuf>,
+    /// The targets of an IDX or .npy file that --test names; one for each --test, in order
+    #[arg(long, value_name = "FILE", requires = "test")]
+    test_labels: Vec<PathBuf>,
     /// Examples of what the model knows already, so that it does not forget
     #[arg(long, value_name = "DATA")]
     rehearse: Option<PathBuf>,
+    /// The targets of an IDX or .npy file that --rehearse names
+    #[arg(long, value_name = "FILE", requires = "rehearse")]
+    rehearse_labels: Option<PathBuf>,
     /// Give a head a new class, which DATA shows; may be repeated
     #[arg(long, value_name = "NAME")]
     add_class: Vec<String>,
@@ -49,7 +57,18 @@ pub fn run(args: Args) -> Result<()> {
         !emulate || state.is_some() || args.out.is_some() || !args.test.is_empty(),
         "an emulated board ends with this command; keep what it learns with --out or --state"
     );
-    let mut board = args.target.connect(&Model::open(&args.model)?)?;
+    ensure!(args.test_labels.len() <= args.test.len(), "there are more --test-labels than --test");
+    let test = |(index, path)| args.data.beside(path, args.test_labels.get(index).cloned());
+    let tests = Vec::from_iter(args.test.iter().enumerate().map(test));
+    let old =
+        args.rehearse.as_ref().map(|path| args.data.beside(path, args.rehearse_labels.clone()));
+    let mut files = Files::default();
+    let flashed = files.open_model(&args.model)?;
+    files.reads([&args.data].into_iter().chain(&old).chain(&tests).flat_map(Source::paths));
+    let state = files.optional(state.as_ref(), Kind::Model)?;
+    let out = files.optional(args.out.as_ref(), Kind::Model)?;
+
+    let mut board = args.target.connect(&flashed)?;
     let learning = board.status().firmware.learning;
     ensure!(
         learning != Learning::Nothing,
@@ -61,10 +80,10 @@ pub fn run(args: Args) -> Result<()> {
 
     // All the data is read before the board changes.
     let (model, added) = with_classes(board.model()?, &args.add_class, learning)?;
-    let read = |path: &PathBuf| args.data.beside(path).read_for(&model);
-    let data = args.data.read_for(&model)?.take(args.limit.map_or(usize::MAX, NonZeroUsize::get));
-    let old = args.rehearse.as_ref().map(read).transpose()?;
-    let tests = args.test.iter().map(read).collect::<Result<Vec<_>>>()?;
+    let read = |source: &Source| source.read_for(&model);
+    let data = read(&args.data)?.take(args.limit.map_or(usize::MAX, NonZeroUsize::get));
+    let old = old.as_ref().map(read).transpose()?;
+    let tests = tests.iter().map(read).collect::<Result<Vec<_>>>()?;
     let outputs = model.graph[model.graph.outputs[0]].values();
     for data in [&data].into_iter().chain(&old).chain(&tests) {
         check_targets(data, outputs)?;
@@ -92,17 +111,17 @@ pub fn run(args: Args) -> Result<()> {
         // Half-taught weights must not stay in use. If the board is gone, so are they.
         let _ = board.reset();
     })?;
-    let saved = board.save();
+    let saved = board.save(state.as_ref());
     if args.reset && saved.is_ok() {
         board.reset()?;
     }
     // Even if the flash has failed, the weights are in RAM and can be rescued.
-    if let Some(out) = &args.out {
-        board.model()?.save(out)?;
+    if let Some(out) = out {
+        out.save(&board.model()?)?;
     }
     saved?;
     for ((path, before), after) in args.test.iter().zip(before).zip(scores(&mut board)?) {
-        println!("{}: {before} before, {after} after", path.display());
+        println!("{}: {before} before, {after} after{}", path.display(), details(&after));
     }
     Ok(())
 }

@@ -1,13 +1,15 @@
 //! `thumbnet train`.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result};
 use indicatif::{ProgressBar, ProgressStyle};
 use thumbnet::window::Shape;
 use thumbnet_data::{Dataset, Figure, Source, Targets};
-use thumbnet_fit::{Fitted, Grid, Kind, Recipe, Report, Selection, Trial};
+use thumbnet_fit::{Fitted, Grid, Kind, Recipe};
 use thumbnet_train::Progress;
+
+use super::delivery::Extras;
 
 #[derive(clap::Args)]
 #[command(after_help = Kind::help())]
@@ -25,23 +27,13 @@ pub struct Args {
     source: Source,
 }
 
-/// What `train` and `select` can do with a finished model, besides saving it.
-#[derive(clap::Args)]
-pub struct Extras {
-    /// Score the finished model on this data, which takes no part in fitting
-    #[arg(long, value_name = "DATA")]
-    test: Option<PathBuf>,
-    /// Write an HTML page about the model
-    #[arg(long, value_name = "FILE")]
-    report: Option<PathBuf>,
-}
-
 pub fn run(args: Args) -> Result<()> {
     let recipe = args.grid.recipe(&args.arch)?;
-    args.extras.check(&args.source, Some(&args.out))?;
+    let mut delivery = args.extras.prepare(&args.source, Some(&args.out))?;
     let data = read(&args.source, std::slice::from_ref(&recipe))?;
+    delivery.read_test(&data)?;
     let fitted = fit(&recipe, &data).with_context(|| args.source.data.display().to_string())?;
-    args.extras.deliver(&fitted, Some(&args.out), &args.source, data, None)
+    delivery.finish(&fitted, data, None)
 }
 
 /// Reads the data for `recipes`, and says how it was understood.
@@ -61,9 +53,23 @@ pub fn read(source: &Source, recipes: &[Recipe]) -> Result<Dataset> {
     let shape = match data.shape {
         Shape { height: 1, width: 1, channels } => format!("{channels} inputs"),
         Shape { height: 1, width, channels } => format!("{width} steps of {channels} inputs"),
-        shape => format!("{shape} pixels"),
+        shape if data.pictures => format!("{shape} pixels"),
+        shape => format!("{shape} values"),
     };
     eprintln!("{} examples of {shape}{}, with {targets}", data.len(), names(&data.features));
+    let settings = &recipes[0].settings;
+    if let (Some(weights), false) = (data.class_weights(), settings.no_balance) {
+        let rare = data.class_names().iter().zip(weights).filter(|(_, weight)| *weight > 1.0);
+        let rare = names(&Vec::from_iter(rare.map(|(name, _)| name.clone())));
+        eprintln!(
+            "Each rare class{rare} weighs as much as the commonest; --no-balance stops that."
+        );
+    }
+    let could_warp = data.is_images() && data.labels().is_some() && settings.augment.is_none();
+    if could_warp && !data.pictures && recipes.iter().any(|it| matches!(it.kind, Kind::Network(_)))
+    {
+        eprintln!("These may not be pictures, so they are not warped; --augment affine does that.");
+    }
     Ok(data)
 }
 
@@ -89,71 +95,4 @@ pub fn fit(recipe: &Recipe, data: &Dataset) -> Result<Fitted> {
 pub fn progress_bar(unit: &'static str) -> ProgressBar {
     let style = ProgressStyle::with_template("{prefix} {pos}/{len} {bar:30} {eta} {msg}");
     ProgressBar::no_length().with_style(style.expect("the template is valid")).with_prefix(unit)
-}
-
-/// Refuses, before any long work, a path that is a folder or one of `keep`.
-pub fn check_destination(path: &Path, keep: &[&Path]) -> Result<()> {
-    let shown = path.display();
-    ensure!(!path.is_dir(), "{shown}: this is a folder");
-    let resolve = |path: &Path| path.canonicalize().unwrap_or_else(|_| path.into());
-    ensure!(
-        keep.iter().all(|other| resolve(other) != resolve(path)),
-        "{shown}: this command also uses that file, and would overwrite it"
-    );
-    Ok(())
-}
-
-impl Extras {
-    pub fn check(&self, source: &Source, out: Option<&Path>) -> Result<()> {
-        if let Some(out) =
-            out.filter(|out| out.extension().is_some_and(|it| it == "tflite" || it == "onnx"))
-        {
-            bail!(
-                "{}: the model is a .safetensors file, so give --out that extension",
-                out.display()
-            );
-        }
-        let inputs = [Some(&source.data), source.options.labels.as_ref(), self.test.as_ref()];
-        let mut keep = Vec::from_iter(inputs.into_iter().flatten().map(PathBuf::as_path));
-        for path in out.into_iter().chain(self.report.as_deref()) {
-            check_destination(path, &keep)?;
-            keep.push(path);
-        }
-        Ok(())
-    }
-
-    /// Saves the model, prints its scores and writes its report.
-    pub fn deliver(
-        &self,
-        fitted: &Fitted,
-        out: Option<&Path>,
-        source: &Source,
-        data: Dataset,
-        selection: Option<&Selection>,
-    ) -> Result<()> {
-        let Fitted { model, curve, validation, parameters } = fitted;
-        if let Some(out) = out {
-            model.save(out)?;
-            eprintln!("Saved {} ({parameters} parameters)", out.display());
-        }
-        if let Some(equations) = fitted.equations() {
-            print!("{equations}");
-        }
-
-        let all = Trial::run(model, data)?;
-        let test = |path| Trial::run(model, source.beside(path).read_for(model)?);
-        let test = self.test.as_ref().map(test).transpose()?;
-        let trials =
-            [("All data", Some(&all)), ("Held out", validation.as_ref()), ("Test", test.as_ref())];
-        let trials =
-            Vec::from_iter(trials.into_iter().filter_map(|(name, trial)| Some((name, trial?))));
-        // A selection has used every example, and its folds are a better estimate than these.
-        let shown = trials.iter().filter(|(name, _)| selection.is_none() || *name == "Test");
-        shown.for_each(|(name, trial)| println!("{name}: {}", trial.score));
-        if let Some(path) = &self.report {
-            let title = source.data.file_name().unwrap_or_default().to_string_lossy();
-            Report { title: &title, model, curve, trials: &trials, selection }.save(path)?;
-        }
-        Ok(())
-    }
 }

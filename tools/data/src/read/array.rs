@@ -1,18 +1,20 @@
 //! MNIST's IDX and NumPy's `.npy`.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use npyz::{DType, NpyFile, Order, TypeChar};
 use thumbnet::window::Shape;
 
 use super::column::Column;
-use super::dialect::numbered;
+use super::file::load;
+use super::names::numbered;
 use super::numbers::check;
+use super::raw::Raw;
+use super::request::Request;
 use super::roles::Roles;
-use super::{MAX_VALUES, Raw, Request, load};
-use crate::dataset::transpose_each;
-use crate::{Dataset, Targets};
+use crate::dataset::{Dataset, MAX_VALUES, Targets, transpose_each};
+use crate::options::Options;
 
 const NPY: &[u8] = b"\x93NUMPY";
 
@@ -25,19 +27,24 @@ pub struct Array {
 enum Values {
     Bytes(Vec<u8>),
     Numbers(Vec<f32>),
+    /// Of a type that f32 may not hold.
+    Wide(Vec<f64>),
     Text(Vec<String>),
 }
 
 /// The labels that the options name, or that lie beside MNIST's images under the matching name.
-pub fn labels_of(images: &Path, request: &Request) -> Result<Option<Array>> {
+pub fn labels_path(images: &Path, options: &Options) -> Option<PathBuf> {
     let name = images.file_name().unwrap_or_default().to_string_lossy();
     let partner = name.replace("images", "labels").replace("idx3", "idx1");
     let partners = [partner.clone(), format!("{partner}.gz"), partner.replace(".gz", "")];
     let beside =
         partners.map(|name| images.with_file_name(name)).into_iter().find(|path| path.is_file());
-    let path = request.options.labels.clone().or(beside.filter(|_| name.contains("images")));
+    options.labels.clone().or(beside.filter(|_| name.contains("images")))
+}
+
+pub fn labels_of(images: &Path, request: &Request) -> Result<Option<Array>> {
     let read = |path: &Path| load(path).and_then(|bytes| Array::parse(&bytes));
-    let path = path.filter(|_| request.labelled);
+    let path = labels_path(images, request.options).filter(|_| request.labelled);
     path.map(|path| read(&path).with_context(|| path.display().to_string())).transpose()
 }
 
@@ -59,9 +66,9 @@ impl Array {
             0x08 => (1, Values::Bytes(body.to_vec())),
             0x09 => (1, Values::Numbers(big_endian(body, |it| i8::from_be_bytes(it).into()))),
             0x0b => (2, Values::Numbers(big_endian(body, |it| i16::from_be_bytes(it).into()))),
-            0x0c => (4, Values::Numbers(big_endian(body, |it| i32::from_be_bytes(it) as f32))),
+            0x0c => (4, Values::Wide(big_endian(body, |it| i32::from_be_bytes(it).into()))),
             0x0d => (4, Values::Numbers(big_endian(body, f32::from_be_bytes))),
-            0x0e => (8, Values::Numbers(big_endian(body, |it| f64::from_be_bytes(it) as f32))),
+            0x0e => (8, Values::Wide(big_endian(body, f64::from_be_bytes))),
             code => bail!("{code:#04x} is not an IDX type"),
         };
         check_size(&axes, size, body.len())?;
@@ -76,31 +83,36 @@ impl Array {
             format!("arrays of {} are not read; save float32 instead", header.dtype().descr());
         let DType::Plain(element) = header.dtype() else { bail!(refusal) };
         let size = element.num_bytes().filter(|_| !element.uses_pickled_array());
-        let size = size.with_context(|| refusal.clone())?;
+        let size = size.context(
+            "arrays of Python objects are not read; save text with `.astype(str)`, and numbers \
+             with `.astype(float)`",
+        )?;
         check_size(&axes, size, bytes.len())?;
         let order = header.order();
         let file = NpyFile::with_header(header, bytes);
         let values = match (element.type_char(), size) {
             (TypeChar::Uint, 1) => Values::Bytes(elements(file, |it: u8| it)?),
             (TypeChar::UnicodeStr, _) => Values::Text(elements(file, |it: String| it)?),
-            (kind, size) => Values::Numbers(match (kind, size) {
-                (TypeChar::Bool, _) => elements(file, |it: bool| it.into())?,
-                (TypeChar::Uint, 2) => elements(file, |it: u16| it.into())?,
-                (TypeChar::Uint, 4) => elements(file, |it: u32| it as f32)?,
-                (TypeChar::Uint, 8) => elements(file, |it: u64| it as f32)?,
-                (TypeChar::Int, 1) => elements(file, |it: i8| it.into())?,
-                (TypeChar::Int, 2) => elements(file, |it: i16| it.into())?,
-                (TypeChar::Int, 4) => elements(file, |it: i32| it as f32)?,
-                (TypeChar::Int, 8) => elements(file, |it: i64| it as f32)?,
-                (TypeChar::Float, 4) => elements(file, |it: f32| it)?,
-                (TypeChar::Float, 8) => elements(file, |it: f64| it as f32)?,
-                _ => bail!(refusal),
-            }),
+            (TypeChar::ByteStr, _) => {
+                Values::Text(elements(file, |it: Vec<u8>| String::from_utf8_lossy(&it).into())?)
+            }
+            (TypeChar::Bool, _) => Values::Numbers(elements(file, |it: bool| it.into())?),
+            (TypeChar::Uint, 2) => Values::Numbers(elements(file, |it: u16| it.into())?),
+            (TypeChar::Int, 1) => Values::Numbers(elements(file, |it: i8| it.into())?),
+            (TypeChar::Int, 2) => Values::Numbers(elements(file, |it: i16| it.into())?),
+            (TypeChar::Float, 4) => Values::Numbers(elements(file, |it: f32| it)?),
+            (TypeChar::Uint, 4) => Values::Wide(elements(file, |it: u32| it.into())?),
+            (TypeChar::Uint, 8) => Values::Wide(elements(file, |it: u64| it as f64)?),
+            (TypeChar::Int, 4) => Values::Wide(elements(file, |it: i32| it.into())?),
+            (TypeChar::Int, 8) => Values::Wide(elements(file, |it: i64| it as f64)?),
+            (TypeChar::Float, 8) => Values::Wide(elements(file, |it: f64| it)?),
+            _ => bail!(refusal),
         };
         let values = match (order, values) {
             (Order::C, values) => values,
             (Order::Fortran, Values::Bytes(values)) => Values::Bytes(row_major(&values, &axes)),
             (Order::Fortran, Values::Numbers(values)) => Values::Numbers(row_major(&values, &axes)),
+            (Order::Fortran, Values::Wide(values)) => Values::Wide(row_major(&values, &axes)),
             (Order::Fortran, Values::Text(values)) => Values::Text(row_major(&values, &axes)),
         };
         Ok(Self { axes, values })
@@ -110,25 +122,31 @@ impl Array {
     pub fn into_examples(self, labels: Option<Self>, request: &Request) -> Result<Raw> {
         let (count, axes) = (self.axes[0], &self.axes[1..]);
         let width: usize = axes.iter().product();
-        let (mut values, bytes) = match self.values {
-            Values::Bytes(values) => (values.into_iter().map(f32::from).collect(), true),
-            Values::Numbers(values) => (values, false),
+        let bytes = matches!(self.values, Values::Bytes(_));
+        let (mut values, mut exact) = match self.values {
+            Values::Bytes(values) => (values.into_iter().map(f32::from).collect(), vec![]),
+            Values::Numbers(values) => (values, vec![]),
+            Values::Wide(values) => (values.iter().map(|&value| value as f32).collect(), values),
             Values::Text(_) => bail!("the array holds text, not numbers"),
         };
         for (index, &value) in values.iter().enumerate() {
-            check(value, || {
+            check(value.into(), || {
                 format!("row {}, column {}: {value}", index / width + 1, index % width + 1)
             })?;
         }
         let mut raw = if axes.len() <= 1 {
-            table(&values, width, request)?
+            if exact.is_empty() {
+                exact = values.into_iter().map(f64::from).collect();
+            }
+            table(&exact, width, request)?
         } else {
             let (shape, channels_first) = layout(axes, bytes, request)?;
             if channels_first {
                 transpose_each(&mut values, shape.channels, shape.pixels());
+                transpose_each(&mut exact, shape.channels, shape.pixels());
             }
             let pixels = bytes && axes.iter().filter(|&&size| size > 4).count() > 1;
-            Raw { pixels, ..Raw::new(Dataset::new(shape, values, Targets::None), vec![]) }
+            Raw { pixels, exact, ..Raw::new(Dataset::new(shape, values, Targets::None), vec![]) }
         };
         if let Some(labels) = labels {
             ensure!(
@@ -147,6 +165,7 @@ impl Array {
         let mut cells: Vec<String> = match self.values {
             Values::Bytes(values) => values.iter().map(u8::to_string).collect(),
             Values::Numbers(values) => values.iter().map(f32::to_string).collect(),
+            Values::Wide(values) => values.iter().map(f64::to_string).collect(),
             Values::Text(values) => values,
         };
         let hot = |row: &[String]| {
@@ -169,7 +188,7 @@ impl Array {
 }
 
 /// Rows of `width` numbers, whose columns are named "1", "2" and so on.
-fn table(values: &[f32], width: usize, request: &Request) -> Result<Raw> {
+fn table(values: &[f64], width: usize, request: &Request) -> Result<Raw> {
     let names = numbered(width);
     let roles = Roles::assign(&names, false, request)?;
     let (mut inputs, mut texts) = (Vec::new(), roles.text_columns(&names));
@@ -177,7 +196,7 @@ fn table(values: &[f32], width: usize, request: &Request) -> Result<Raw> {
         inputs.extend(roles.features.iter().map(|&column| cells[column]));
         texts.iter_mut().for_each(|(column, text)| text.push(row, &cells[*column].to_string()));
     }
-    roles.examples(&names, (1..=values.len() / width).collect(), inputs, texts)
+    roles.examples(&names, (1..=values.len() / width).collect(), inputs, texts, request)
 }
 
 /// The shape of an example with these `axes`, and whether they have the channels first.

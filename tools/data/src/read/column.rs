@@ -2,32 +2,56 @@
 
 use std::collections::{HashMap, HashSet};
 
+use anstream::eprintln;
 use anyhow::{Result, bail, ensure};
-use unicode_normalization::UnicodeNormalization;
 
-use super::numbers::{Numbers, Place, number};
-use super::{list, quote};
-use crate::Targets;
+use super::names::{fold, spelling};
+use super::numbers::{Numbers, number};
+use crate::dataset::Targets;
+use crate::message::{Place, list, quote};
 
 const MAX_CLASSES: usize = 1000;
 
 pub struct Column {
     pub name: String,
+    /// Whether the name is from the file, and not made up.
+    pub has_heading: bool,
     cells: csv::StringRecord,
     rows: Vec<usize>,
+}
+
+/// What the cells of a column seem to be.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Cells {
+    /// Text, or a few whole numbers.
+    Classes,
+    /// Many whole numbers that count up from 0 or 1 and repeat.
+    Numbered,
+    /// Any other numbers.
+    Quantities,
 }
 
 /// The different cells of a column, in the order in which they appear.
 pub struct Distinct<'a> {
     /// Each one's text, and where it first is.
-    cells: Vec<(&'a str, Place<'a>)>,
+    pub cells: Vec<(&'a str, Place<'a>)>,
     /// An index into `cells` for each row.
     pub indices: Vec<usize>,
 }
 
 impl Column {
     pub fn new(name: &str) -> Self {
-        Self { name: name.into(), cells: csv::StringRecord::new(), rows: vec![] }
+        Self {
+            name: name.into(),
+            has_heading: false,
+            cells: csv::StringRecord::new(),
+            rows: vec![],
+        }
+    }
+
+    /// A column under this heading of a table.
+    pub fn headed(name: &str) -> Self {
+        Self { has_heading: true, ..Self::new(name) }
     }
 
     pub fn push(&mut self, row: usize, cell: &str) {
@@ -39,25 +63,29 @@ impl Column {
         self.cells.iter().zip(self.rows.iter().map(|&row| Place { row, column: &self.name }))
     }
 
-    pub fn numbers(&self) -> Result<Vec<f32>> {
+    pub fn numbers(&self) -> Result<Vec<f64>> {
         let mut numbers = Numbers::default();
         let values = self.cells().map(|(cell, place)| numbers.parse(cell, place));
         let values = values.collect::<Result<_>>()?;
         numbers.finish().map(|()| values)
     }
 
-    /// Whether the cells are text, or whole numbers that are few or count up from 0 or 1 and repeat.
-    pub fn looks_like_classes(&self) -> bool {
+    pub fn cells_are(&self) -> Cells {
         let mut whole = HashSet::new();
         for value in self.cells.iter().filter_map(number) {
             if value.fract() != 0.0 || whole.len() > MAX_CLASSES {
-                return false;
+                return Cells::Quantities;
             }
             whole.insert(value as i64);
         }
         let numbered = whole.iter().all(|value| (0..=whole.len() as i64).contains(value));
         let repeats = self.rows.len() / whole.len().max(1);
-        whole.len() <= 2 || (whole.len() <= 10 && repeats >= 5) || (numbered && repeats >= 2)
+        match whole.len() {
+            ..=2 => Cells::Classes,
+            3..=10 if repeats >= 5 || (numbered && repeats >= 2) => Cells::Classes,
+            _ if numbered && repeats >= 2 => Cells::Numbered,
+            _ => Cells::Quantities,
+        }
     }
 
     pub fn distinct(&self) -> Result<Distinct<'_>> {
@@ -73,8 +101,8 @@ impl Column {
     }
 
     /// The classes that the cells name: numbers in order, then text in order.
-    pub fn classes(&self) -> Result<Targets> {
-        let Distinct { cells, indices } = self.distinct()?;
+    pub fn class_names(&self) -> Result<Vec<String>> {
+        let Distinct { cells, .. } = self.distinct()?;
         ensure!(
             cells.len() <= MAX_CLASSES,
             "column {} has {} different values, and a classifier takes at most {MAX_CLASSES}",
@@ -83,7 +111,7 @@ impl Column {
         );
         let mut spellings = HashMap::new();
         for &(cell, place) in &cells {
-            let (name, folded) = (class_name(cell), fold(cell));
+            let (name, folded) = (spelling(cell), fold(cell));
             let missing =
                 matches!(&*folded, "nan" | "n/a" | "#n/a" | "#div/0!" | "#value!" | "#ref!");
             ensure!(!missing, "{place}: {} marks a missing label", quote(cell));
@@ -106,6 +134,15 @@ impl Column {
                 quote(other)
             );
         }
+        let mut names = Vec::from_iter(spellings.into_values().map(|(name, _)| name));
+        let rank = |name: &str| number(name).unwrap_or(f64::INFINITY);
+        names.sort_by(|a, b| rank(a).total_cmp(&rank(b)).then_with(|| a.cmp(b)));
+        Ok(names)
+    }
+
+    /// The classes for a new model.
+    pub fn classes(&self) -> Result<Targets> {
+        let (names, Distinct { cells, indices }) = (self.class_names()?, self.distinct()?);
         let mut counts = vec![0; cells.len()];
         indices.iter().for_each(|&index| counts[index] += 1);
         for (&(cell, place), count) in cells.iter().zip(counts) {
@@ -116,37 +153,25 @@ impl Column {
                 );
             }
         }
-        let mut names = Vec::from_iter(spellings.into_values().map(|(name, _)| name));
-        let rank = |name: &str| number(name).unwrap_or(f64::INFINITY);
-        names.sort_by(|a, b| rank(a).total_cmp(&rank(b)).then_with(|| a.cmp(b)));
         self.classes_among(names)
     }
 
-    /// The cells as indices into `names`.
+    /// The cells as classes of these `names`.
     pub fn classes_among(&self, names: Vec<String>) -> Result<Targets> {
+        Ok(Targets::Classes { labels: self.indices_among(&names)?, names })
+    }
+
+    /// The cells as indices into `names`.
+    pub fn indices_among(&self, names: &[String]) -> Result<Vec<usize>> {
         let Distinct { cells, indices } = self.distinct()?;
-        let known: HashMap<_, _> = names.iter().map(|name| class_name(name)).zip(0..).collect();
-        let class = |&(cell, place): &(&str, Place)| match known.get(&class_name(cell)) {
+        let known: HashMap<_, _> = names.iter().map(|name| spelling(name)).zip(0..).collect();
+        let class = |&(cell, place): &(&str, Place)| match known.get(&spelling(cell)) {
             Some(&class) => Ok(class),
             None => {
-                bail!("{place}: {} is not among the model's classes, {}", quote(cell), list(&names))
+                bail!("{place}: {} is not among the model's classes, {}", quote(cell), list(names))
             }
         };
         let classes = cells.iter().map(class).collect::<Result<Vec<usize>>>()?;
-        let labels = indices.into_iter().map(|index| classes[index]).collect();
-        Ok(Targets::Classes { names, labels })
+        Ok(indices.into_iter().map(|index| classes[index]).collect())
     }
-}
-
-/// One spelling for "6" and "6.0000", and for accents however they are stored.
-fn class_name(cell: &str) -> String {
-    match number(cell) {
-        Some(value) if value.abs() < 1e15 => (value + 0.0).to_string(),
-        _ => cell.nfc().collect(),
-    }
-}
-
-/// What remains of a name without its case, width and closing full stop.
-pub fn fold(name: &str) -> String {
-    name.trim().trim_end_matches('.').nfkc().flat_map(char::to_lowercase).collect()
 }

@@ -2,11 +2,12 @@
 
 use std::ops::ControlFlow;
 
-use anyhow::{Result, bail};
+use anyhow::{Result, ensure};
 use csv::StringRecord;
 
-use super::column::fold;
-use super::numbers::number;
+use super::header::{self, Row};
+use super::names::numbered;
+use super::request::Request;
 
 /// Rows that are looked at to tell the separator and find the header.
 const SAMPLE: usize = 64;
@@ -27,11 +28,9 @@ pub struct Dialect {
     pub start: usize,
 }
 
-type Row = (usize, Vec<String>);
-
 impl Dialect {
-    /// The layout of `text`. A row with one of the `wanted` names is a header.
-    pub fn detect(text: &str, wanted: &[&String]) -> Result<Self> {
+    /// The layout of `text`.
+    pub fn detect(text: &str, request: &Request) -> Result<Self> {
         let mut best = (0, Separator::Byte(b','));
         // Of equals the first wins, since a comma may be a decimal mark.
         for separator in [b'\t', b';', b','].map(Separator::Byte) {
@@ -46,31 +45,8 @@ impl Dialect {
 
         let rows = separator.sample(text)?;
         let width = usual_width(&rows);
-        // Titles and notes above the header leave cells empty. So does an index, but only its own.
-        let is_full = |(_, cells): &Row| {
-            cells.len() >= width && cells.iter().skip(1).all(|cell| !cell.is_empty())
-        };
-        let is_header = |index: usize| {
-            let (cells, below) = (&rows[index].1, rows.last().map_or(&[][..], |row| &row.1));
-            let is_text = |cell: &String| {
-                !cell.is_empty() && cell.parse::<f32>().is_err() && number(cell).is_none()
-            };
-            let is_wanted = |cell: &String| wanted.iter().any(|name| fold(name) == fold(cell));
-            let texts = cells.iter().filter(|cell| is_text(cell)).count();
-            let over_number =
-                cells.iter().zip(below).any(|(cell, below)| is_text(cell) && !is_text(below));
-            let counts_up =
-                cells.iter().zip(0..).all(|(cell, n)| is_text(cell) || *cell == n.to_string());
-            texts == cells.len()
-                || (over_number && !(spaced && 2 * texts < cells.len()))
-                || (counts_up && cells.len() - texts >= 3)
-                || cells.iter().any(|cell| is_text(cell) && is_wanted(cell))
-        };
-        if rows.is_empty() {
-            bail!("the file is empty");
-        }
-        let full = rows.iter().position(is_full).filter(|&index| is_header(index));
-        Ok(match full.or(is_header(0).then_some(0)) {
+        ensure!(!rows.is_empty(), "the file is empty");
+        Ok(match header::find(&rows, width, spaced, request)? {
             Some(index) => {
                 let (row, mut names) = rows[index].clone();
                 // NumPy writes its header as a comment.
@@ -80,11 +56,6 @@ impl Dialect {
             None => Self { separator, names: numbered(width), has_header: false, start: 0 },
         })
     }
-}
-
-/// Names for columns that have none.
-pub fn numbered(width: usize) -> Vec<String> {
-    (1..=width).map(|column| column.to_string()).collect()
 }
 
 fn usual_width(rows: &[Row]) -> usize {

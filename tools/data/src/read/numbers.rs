@@ -2,20 +2,7 @@
 
 use anyhow::{Result, bail};
 
-use super::quote;
-
-/// A cell of a table, for a message.
-#[derive(Clone, Copy)]
-pub struct Place<'a> {
-    pub row: usize,
-    pub column: &'a str,
-}
-
-impl std::fmt::Display for Place<'_> {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "row {}, column {}", self.row, quote(self.column))
-    }
-}
+use crate::message::{Place, quote};
 
 /// Parses cells, and checks at the end that their commas cannot have separated thousands.
 #[derive(Default)]
@@ -26,8 +13,8 @@ pub struct Numbers {
 }
 
 impl Numbers {
-    pub fn parse(&mut self, cell: &str, place: Place) -> Result<f32> {
-        let value = if let Ok(value) = cell.parse::<f32>() {
+    pub fn parse(&mut self, cell: &str, place: Place) -> Result<f64> {
+        let value = if let Ok(value) = cell.parse::<f64>() {
             self.seen_point = self.seen_point || cell.contains('.');
             value
         } else if let Some(size) =
@@ -38,7 +25,7 @@ impl Numbers {
             let whole = whole.trim_start_matches(['-', '+']);
             self.seen_certain_comma |= part.len() != 3 || whole.len() > 3 || whole == "0";
             self.first_comma.get_or_insert_with(|| format!("{place}: {}", quote(cell)));
-            value as f32
+            value
         } else if cell.is_empty() {
             bail!("{place}: the cell is empty");
         } else if !cell.contains(|c: char| c.is_alphabetic()) && cell.contains(',') {
@@ -61,7 +48,7 @@ impl Numbers {
 }
 
 /// Refuses a value whose square, summed over a data set, would not fit in an f32.
-pub fn check(value: f32, describe: impl FnOnce() -> String) -> Result<f32> {
+pub fn check(value: f64, describe: impl FnOnce() -> String) -> Result<f64> {
     match value.abs() {
         ..=1e15 => Ok(value),
         size if size.is_finite() => bail!("{} is beyond 1e15; use larger units", describe()),

@@ -1,99 +1,67 @@
-//! PNG files, and folders of them.
+//! Picture files, of any format and depth that the `image` crate reads.
 
-use std::path::{Path, PathBuf};
+use std::io::Cursor;
+use std::path::Path;
 
+use anstream::eprintln;
 use anyhow::{Context, Result, bail, ensure};
+use image::{DynamicImage, ImageDecoder, ImageReader};
 use resize::px::Gray;
 use thumbnet::window::Shape;
 
 use super::column::Column;
-use super::{MAX_VALUES, Raw, Request, load};
-use crate::dataset::transpose_each;
-use crate::{Dataset, Targets};
+use super::raw::Raw;
+use super::request::Request;
+use crate::dataset::{Dataset, Targets, transpose_each};
+use crate::pixels::has_light_border;
 
-/// The most bytes in one decoded picture.
-const MAX_PICTURE: usize = 256 << 20;
+/// The most pixels in one picture.
+const MAX_PIXELS: u64 = 64 << 20;
 
-/// Levels from 0 to 255, in one channel or three.
-struct Picture {
-    shape: Shape,
+/// Levels from 0 to 255, in one channel or three. Those of a 16-bit picture have fractions.
+pub struct Picture {
+    pub shape: Shape,
     levels: Vec<f32>,
 }
 
-pub fn read_one(bytes: &[u8], request: &Request) -> Result<Raw> {
+pub fn recognises(bytes: &[u8]) -> bool {
+    // A table whose first column is "BMI" starts as a BMP does, but text holds no zero byte.
+    image::guess_format(bytes).is_ok() && bytes.iter().take(1024).any(|&byte| byte == 0)
+}
+
+pub fn read_one(path: &Path, bytes: &[u8], request: &Request) -> Result<Raw> {
     let picture = Picture::decode(bytes)?;
     let shape = wanted_shape(request)?.unwrap_or(picture.shape);
-    let mut levels = picture.fit(shape)?;
-    if request.model.is_some_and(|model| model.about.dark_background)
-        && has_light_border(&levels, shape, 127.5)
-    {
-        eprintln!("Inverted the picture, since the model was trained on dark backgrounds.");
-        levels.iter_mut().for_each(|level| *level = 255.0 - *level);
-    }
-    Ok(Raw { pixels: true, ..Raw::new(Dataset::new(shape, levels, Targets::None), vec![]) })
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    Ok(examples(shape, picture.fit(shape)?, vec![name.into()], vec![], request))
 }
 
-/// Reads a folder that has a folder of pictures for each class, or unlabelled pictures.
-pub fn read_folder(folder: &Path, request: &Request) -> Result<Raw> {
-    let classes = entries(folder, Path::is_dir)?;
-    let (mut files, mut labels) = (Vec::new(), Column::new("folder"));
-    for class in &classes {
-        let pictures = entries(class, is_png)?;
-        ensure!(!pictures.is_empty(), "{} holds no PNG files", class.display());
-        for file in pictures {
-            files.push(file);
-            labels.push(files.len(), &class.file_name().unwrap_or_default().to_string_lossy());
+/// The pictures of these `files`. Ink on paper is inverted for a model of light shapes.
+pub fn examples(
+    shape: Shape,
+    mut levels: Vec<f32>,
+    files: Vec<String>,
+    answers: Vec<Column>,
+    request: &Request,
+) -> Raw {
+    if request.model.is_some_and(|model| model.about.dark_background) {
+        let pictures = levels.chunks_mut(shape.values());
+        let light = Vec::from_iter(pictures.filter(|it| has_light_border(it, shape, 127.5)));
+        if !light.is_empty() {
+            let which = match files.len() {
+                1 => "the picture".into(),
+                all => format!("{} of the {all} pictures", light.len()),
+            };
+            eprintln!("Inverted {which}, since the model was trained on dark backgrounds.");
         }
+        light.into_iter().flatten().for_each(|level| *level = 255.0 - *level);
     }
-    if classes.is_empty() {
-        files = entries(folder, is_png)?;
-        ensure!(!files.is_empty(), "the folder holds no PNG files and no folders of them");
-        ensure!(
-            request.model.is_some() || !request.labelled,
-            "put each class in a folder of its own"
-        );
-    }
-
-    let decode = |file: &PathBuf| {
-        let picture = load(file).and_then(|bytes| Picture::decode(&bytes));
-        picture.with_context(|| file.display().to_string())
-    };
-    let shape = match wanted_shape(request)? {
-        Some(shape) => shape,
-        None => files.iter().try_fold(decode(&files[0])?.shape, |first, file| {
-            let shape = decode(file)?.shape;
-            ensure!(
-                (shape.height, shape.width) == (first.height, first.width),
-                "{} is {shape} but {} is {first}; give a size for all with --shape",
-                file.display(),
-                files[0].display()
-            );
-            Ok(Shape { channels: first.channels.max(shape.channels), ..first })
-        })?,
-    };
-    ensure!(
-        files.len() * shape.values() <= MAX_VALUES,
-        "the pictures hold more than {MAX_VALUES} values; shrink them with --shape"
-    );
-    let mut inputs = Vec::new();
-    for file in &files {
-        inputs.extend(decode(file)?.fit(shape)?);
-    }
-    let answers = if classes.is_empty() { vec![] } else { vec![labels] };
-    Ok(Raw { pixels: true, ..Raw::new(Dataset::new(shape, inputs, Targets::None), answers) })
+    let data = Dataset { files, pictures: true, ..Dataset::new(shape, levels, Targets::None) };
+    Raw { pixels: true, ..Raw::new(data, answers) }
 }
 
-/// Whether the mean of a picture's outermost pixels is above `middle`.
-pub fn has_light_border(levels: &[f32], shape: Shape, middle: f32) -> bool {
-    let on_border = |pixel: usize| {
-        let (row, column) = (pixel / shape.width, pixel % shape.width);
-        row == 0 || column == 0 || row + 1 == shape.height || column + 1 == shape.width
-    };
-    let border = levels.iter().enumerate().filter(|(index, _)| on_border(index / shape.channels));
-    border.map(|(_, level)| level - middle).sum::<f32>() > 0.0
-}
-
-fn wanted_shape(request: &Request) -> Result<Option<Shape>> {
+/// The shape that the options or the model give to pictures.
+pub fn wanted_shape(request: &Request) -> Result<Option<Shape>> {
     let Some(model) = request.model.filter(|_| request.options.shape.is_none()) else {
         return Ok(request.options.shape);
     };
@@ -107,53 +75,42 @@ fn wanted_shape(request: &Request) -> Result<Option<Shape>> {
     }))
 }
 
-/// The entries of `folder` that pass `keep` and are not hidden, in order.
-fn entries(folder: &Path, keep: fn(&Path) -> bool) -> Result<Vec<PathBuf>> {
-    let mut paths = Vec::new();
-    for entry in folder.read_dir()? {
-        let entry = entry?;
-        if !entry.file_name().to_string_lossy().starts_with('.') && keep(&entry.path()) {
-            paths.push(entry.path());
-        }
-    }
-    paths.sort();
-    Ok(paths)
-}
-
-fn is_png(path: &Path) -> bool {
-    let name = path.to_string_lossy().to_lowercase();
-    name.ends_with(".png") || name.ends_with(".png.gz")
-}
-
 impl Picture {
-    /// Decodes a PNG on to white paper. One with no colour in it has one channel.
-    fn decode(bytes: &[u8]) -> Result<Self> {
-        let mut decoder = png::Decoder::new(std::io::Cursor::new(bytes));
-        decoder.set_transformations(png::Transformations::ALPHA | png::Transformations::STRIP_16);
-        let mut reader = decoder.read_info().context("the PNG is truncated or damaged")?;
-        let size = reader.output_buffer_size().filter(|&size| size <= MAX_PICTURE);
-        let mut buffer = vec![0; size.context("the picture is larger than 256 MiB")?];
-        let frame = reader.next_frame(&mut buffer).context("the PNG is truncated or damaged")?;
-        let samples = frame.color_type.samples();
-        let pixels = buffer[..frame.buffer_size()].chunks_exact(samples);
-        let grey =
-            pixels.clone().all(|pixel| pixel[..samples - 1].iter().all(|&it| it == pixel[0]));
+    /// Decodes a picture on to white paper, the right way up. One with no colour in it has one
+    /// channel.
+    pub fn decode(bytes: &[u8]) -> Result<Self> {
+        const UNREADABLE: &str = "this is not a sound PNG, JPEG, BMP, GIF, TIFF or WebP picture";
+        let reader = ImageReader::new(Cursor::new(bytes)).with_guessed_format()?;
+        let mut decoder = reader.into_decoder().context(UNREADABLE)?;
+        let (width, height) = decoder.dimensions();
+        ensure!(
+            (1..=MAX_PIXELS).contains(&(u64::from(width) * u64::from(height))),
+            "the picture is {width}x{height}, and at most {MAX_PIXELS} pixels are read"
+        );
+        let orientation = decoder.orientation().context(UNREADABLE)?;
+        let mut image = DynamicImage::from_decoder(decoder).context(UNREADABLE)?;
+        image.apply_orientation(orientation);
+
+        let image = image.into_rgba16();
+        let grey = image.pixels().all(|pixel| pixel[0] == pixel[1] && pixel[0] == pixel[2]);
         let channels = if grey { 1 } else { 3 };
-        let on_white =
-            |level: u8, alpha: u8| 255.0 - f32::from(255 - level) * f32::from(alpha) / 255.0;
-        let levels = pixels.flat_map(|pixel| {
-            pixel[..channels].iter().map(|&level| on_white(level, pixel[samples - 1]))
-        });
-        let shape = Shape::new(frame.height as usize, frame.width as usize, channels);
+        let on_white = |level: u16, alpha: u16| {
+            let ink = f32::from(u16::MAX - level) * (f32::from(alpha) / f32::from(u16::MAX));
+            (f32::from(u16::MAX) - ink) / 257.0
+        };
+        let levels = image
+            .pixels()
+            .flat_map(|pixel| pixel.0[..channels].iter().map(|&level| on_white(level, pixel[3])));
+        let shape = Shape::new(image.height() as usize, image.width() as usize, channels);
         Ok(Self { shape, levels: levels.collect() })
     }
 
     /// The levels at another size and with other channels.
-    fn fit(self, shape: Shape) -> Result<Vec<f32>> {
+    pub fn fit(self, shape: Shape) -> Result<Vec<f32>> {
         let from = self.shape;
         ensure!(
             matches!(shape.channels, 1 | 3),
-            "a PNG gives 1 or 3 channels, not {}",
+            "a picture gives 1 or 3 channels, not {}",
             shape.channels
         );
         let plane = |channel: usize| {

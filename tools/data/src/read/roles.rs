@@ -2,40 +2,22 @@
 
 use std::collections::HashMap;
 
+use anstream::eprintln;
 use anyhow::{Context, Result, bail, ensure};
 use thumbnet::window::Shape;
-use thumbnet_build::Task;
 
-use super::column::{Column, fold};
-use super::{Raw, Request, list, quote};
-use crate::{Dataset, Origin, Targets};
+use super::column::Column;
+use super::names::fold;
+use super::raw::Raw;
+use super::request::Request;
+use crate::dataset::{Dataset, Groups, Origin, Targets};
+use crate::message::{list, quote};
 
 /// Column numbers, from 0.
 pub struct Roles {
     pub features: Vec<usize>,
     targets: Vec<usize>,
     group: Option<usize>,
-}
-
-impl Request<'_> {
-    /// The input columns that the options or the model name.
-    pub fn feature_names(&self) -> &[String] {
-        match self.model {
-            Some(model) if self.options.features.is_empty() => &model.about.features,
-            _ => &self.options.features,
-        }
-    }
-
-    /// The target columns that the options or the model name.
-    pub fn target_names(&self) -> &[String] {
-        match self.model.filter(|_| self.options.target.is_empty()).map(|model| model.about) {
-            Some(about) => match &about.task {
-                Task::Regress(names) => names,
-                _ => about.target.as_slice(),
-            },
-            None => &self.options.target,
-        }
-    }
 }
 
 impl Roles {
@@ -71,20 +53,31 @@ impl Roles {
             return Ok(Self { features: (0..names.len()).collect(), targets: vec![], group: None });
         }
         let usual =
-            || Vec::from_iter(["label", "class", "target"].iter().find_map(|name| find(name).ok()));
+            || Vec::from_iter(request.usual_targets().iter().find_map(|name| find(name).ok()));
         let targets = match find_all(request.target_names()) {
             Ok(targets) if targets.is_empty() => usual(),
             // Data for a finished model may come without its targets.
             Err(_) if options.target.is_empty() => usual(),
             targets => targets?,
         };
-        let group = options.group.as_deref().map(find).transpose()?;
+        let remembered = request.model.and_then(|model| model.about.group.as_deref());
+        let group = match &options.group {
+            Some(name) => Some(find(name)?),
+            // Data for a finished model may be one recording, with no column of takes.
+            None => {
+                remembered.filter(|name| columns.contains_key(&fold(name))).map(find).transpose()?
+            }
+        };
+        find_all(&options.keep)?;
         let features = if wanted.is_empty() {
             let taken =
                 [find_all(&options.ignore)?, targets.clone(), Vec::from_iter(group)].concat();
-            // A column with no name is a row index.
-            let others = (0..names.len()).filter(|n| !taken.contains(n) && !names[*n].is_empty());
-            others.map(|column| find(&names[column])).collect::<Result<_>>()?
+            let (nameless, others): (Vec<_>, Vec<_>) =
+                (0..names.len()).filter(|n| !taken.contains(n)).partition(|&n| names[n].is_empty());
+            for column in nameless {
+                eprintln!("Left out column {}, which has no name, as a row index.", column + 1);
+            }
+            others.into_iter().map(|column| find(&names[column])).collect::<Result<_>>()?
         } else {
             find_all(wanted)?
         };
@@ -106,7 +99,7 @@ impl Roles {
     /// The columns that are read as text: the targets, then the group.
     pub fn text_columns(&self, names: &[String]) -> Vec<(usize, Column)> {
         let columns = self.targets.iter().chain(&self.group);
-        columns.map(|&column| (column, Column::new(&names[column]))).collect()
+        columns.map(|&column| (column, Column::headed(&names[column]))).collect()
     }
 
     /// Joins the `inputs` and `texts` that were read from `rows`.
@@ -114,25 +107,33 @@ impl Roles {
         &self,
         names: &[String],
         rows: Vec<usize>,
-        inputs: Vec<f32>,
+        inputs: Vec<f64>,
         texts: Vec<(usize, Column)>,
+        request: &Request,
     ) -> Result<Raw> {
         rows.first().context("there are no rows of data")?;
         let mut answers = Vec::from_iter(texts.into_iter().map(|(_, column)| column));
-        let groups = match self.group.and_then(|_| answers.pop()) {
-            Some(column) => column.distinct()?.indices,
-            None => vec![],
+        let (groups, members) = match self.group.and_then(|_| answers.pop()) {
+            Some(column) => {
+                let distinct = column.distinct()?;
+                let names = distinct.cells.iter().map(|&(cell, _)| cell.into()).collect();
+                (Some(Groups { column: column.name.clone(), names }), distinct.indices)
+            }
+            None => (None, vec![]),
         };
         let origin = |(index, row)| Origin {
             first: row,
             last: row,
-            group: groups.get(index).map(|&group: &usize| group as u32),
+            group: members.get(index).map(|&group: &usize| group as u32),
         };
+        let rounded = inputs.iter().map(|&value| value as f32).collect();
         let data = Dataset {
             features: self.features.iter().map(|&column| names[column].clone()).collect(),
             origins: rows.into_iter().enumerate().map(origin).collect(),
-            ..Dataset::new(Shape::flat(self.features.len()), inputs, Targets::None)
+            groups,
+            ..Dataset::new(Shape::flat(self.features.len()), rounded, Targets::None)
         };
-        Ok(Raw::new(data, answers))
+        let exact = if request.model.is_none() { inputs } else { vec![] };
+        Ok(Raw { exact, ..Raw::new(data, answers) })
     }
 }

@@ -6,21 +6,25 @@ use anyhow::{Result, anyhow, bail, ensure};
 use thumbnet::window::Shape;
 
 use super::dialect::{Dialect, Separator, filled, trim};
-use super::numbers::{Numbers, Place, number};
+use super::numbers::Numbers;
+use super::raw::Raw;
+use super::request::Request;
 use super::roles::Roles;
-use super::{MAX_VALUES, Raw, Request, quote};
+use crate::dataset::MAX_VALUES;
+use crate::message::{Place, quote};
 
 pub fn read(bytes: &[u8], request: &Request) -> Result<Raw> {
     let (mut text, _, malformed) = encoding_rs::UTF_8.decode(bytes);
     if malformed {
         let row = 1 + text.chars().take_while(|&c| c != '\u{fffd}').filter(|&c| c == '\n').count();
-        bail!("row {row} is not UTF-8 text; save a table as CSV UTF-8, or use IDX, .npy or PNG");
+        bail!(
+            "row {row} is not UTF-8 text; save a table as CSV UTF-8, or use IDX, .npy or pictures"
+        );
     }
     if text.contains('\r') {
         text = text.replace("\r\n", "\n").replace('\r', "\n").into();
     }
-    let wanted = Vec::from_iter(request.target_names().iter().chain(request.feature_names()));
-    let dialect = Dialect::detect(&text, &wanted)?;
+    let dialect = Dialect::detect(&text, request)?;
     let (names, width) = (&dialect.names, dialect.names.len());
     let picture = zip_picture(&dialect, request)?;
     let roles = match picture {
@@ -42,8 +46,9 @@ pub fn read(bytes: &[u8], request: &Request) -> Result<Raw> {
         }
         for &column in &roles.features {
             let (cell, place) = (trim(&record[column]), Place { row, column: &names[column] });
-            let is_text = || rows.is_empty() && dialect.has_header && number(cell).is_none();
-            inputs.push(numbers.parse(cell, place).map_err(|error| match is_text() {
+            // A column that fails at once is likely to be a note or a date throughout.
+            let is_first = rows.is_empty() && dialect.has_header;
+            inputs.push(numbers.parse(cell, place).map_err(|error| match is_first {
                 true => anyhow!("{error}; mend the row, or leave the column out with --ignore"),
                 false => error,
             })?);
@@ -54,9 +59,10 @@ pub fn read(bytes: &[u8], request: &Request) -> Result<Raw> {
         Ok(ControlFlow::Continue(()))
     })?;
     numbers.finish()?;
-    let mut raw = roles.examples(names, rows, inputs, texts)?;
+    let mut raw = roles.examples(names, rows, inputs, texts, request)?;
     if let Some(shape) = picture {
         (raw.data.shape, raw.data.features, raw.data.origins) = (shape, vec![], vec![]);
+        (raw.data.pictures, raw.exact) = (true, vec![]);
     }
     Ok(raw)
 }

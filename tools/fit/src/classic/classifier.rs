@@ -26,10 +26,18 @@ pub fn logistic(
     data: &Dataset,
     labels: &[usize],
     lambda: f32,
+    settings: &Settings,
 ) -> Result<usize> {
     let mut model = Weights::zeroed(data);
     let mut workspace = vec![0.0; workspace(data.shape.values(), model.bias.len())];
     model.view().fit_logistic(&data.inputs, labels, lambda, &mut workspace)?;
+    if let Some(weights) = class_weights(data, settings) {
+        // By Bayes' rule, a class that is some times as common has that many times the odds.
+        match &mut model.bias[..] {
+            [bias] => *bias += (weights[1] / weights[0]).ln(),
+            biases => biases.iter_mut().zip(weights).for_each(|(bias, it)| *bias += it.ln()),
+        }
+    }
     let scores = model.write(graph);
     graph.node(
         "probabilities",
@@ -52,17 +60,16 @@ pub fn perceptron(
 ) -> Result<usize> {
     let mut model = Weights::zeroed(data);
     let mut best = (f32::INFINITY, model.clone());
-    let (mut order, mut random) = (Vec::from_iter(0..data.len()), Random::new(settings.seed));
+    let (weights, mut random) = (class_weights(data, settings), Random::new(settings.seed));
     for number in 1..=settings.epochs.map_or(PERCEPTRON_EPOCHS, usize::from) {
-        random.shuffle(&mut order);
-        for &index in &order {
+        for index in data.draw(!settings.no_balance, &mut random) {
             model.view().perceptron_step(data.input(index), labels[index])?;
         }
-        let training = model.score(data);
+        let training = model.score(data, weights.as_deref());
         curve.push(Epoch {
             number,
             training,
-            validation: validation.map(|data| model.score(data)),
+            validation: validation.map(|data| model.score(data, weights.as_deref())),
         });
         if training.loss < best.0 {
             best = (training.loss, model.clone());
@@ -73,6 +80,10 @@ pub fn perceptron(
     }
     best.1.write(graph);
     Ok(model.len())
+}
+
+fn class_weights(data: &Dataset, settings: &Settings) -> Option<Vec<f32>> {
+    data.class_weights().filter(|_| !settings.no_balance)
 }
 
 impl Weights {
@@ -94,12 +105,16 @@ impl Weights {
         View { weights: &mut self.weights, bias: &mut self.bias, scores: &mut self.scores }
     }
 
-    /// The loss is the share of wrong answers.
-    fn score(&mut self, data: &Dataset) -> Score {
-        let examples = data.examples().zip(data.labels().unwrap_or_default());
-        let right = examples.filter(|&(input, &label)| self.view().predict(input) == label).count();
-        let accuracy = right as f32 / data.len() as f32;
-        Score { loss: 1.0 - accuracy, accuracy: Some(accuracy) }
+    /// The loss is the share of wrong answers, each with the weight of its class.
+    fn score(&mut self, data: &Dataset, weights: Option<&[f32]>) -> Score {
+        let (mut wrong, mut all) = (0.0, 0.0);
+        for (input, &label) in data.examples().zip(data.labels().unwrap_or_default()) {
+            let weight = weights.map_or(1.0, |weights| f64::from(weights[label]));
+            wrong += if self.view().predict(input) == label { 0.0 } else { weight };
+            all += weight;
+        }
+        let loss = (wrong / all) as f32;
+        Score { loss, accuracy: Some(1.0 - loss) }
     }
 
     /// Adds a layer with one score for each class. Two classes share their single score.

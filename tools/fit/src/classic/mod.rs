@@ -13,8 +13,9 @@ use self::builder::Builder;
 use crate::{Fitted, Kind, Recipe};
 
 pub fn fit(recipe: &Recipe, train: &Dataset, validation: Option<&Dataset>) -> Result<Fitted> {
+    let mut about = About { architecture: Some(recipe.kind.to_string()), ..train.about() };
     let scaling = match recipe.kind {
-        Kind::Polynomial(_) => Some(unit_range(train)),
+        Kind::Polynomial(_) => Some(unit_range(&about.ranges)),
         _ => train.standardisation(),
     };
     let scaled = |data: &Dataset| {
@@ -24,7 +25,6 @@ pub fn fit(recipe: &Recipe, train: &Dataset, validation: Option<&Dataset>) -> Re
     };
     let (data, mut graph, mut curve) = (scaled(train), Builder::new(train.shape), Vec::new());
     let (lambda, seed) = (|default| recipe.lambda.unwrap_or(default), recipe.settings.seed);
-    let mut about = About { architecture: Some(recipe.kind.to_string()), ..train.about() };
     let parameters = match (&recipe.kind, &data.targets) {
         (Kind::Linear, Targets::Values { values, .. }) => {
             regression::fit(&mut graph, &data, values, 1, lambda(0.0))?
@@ -36,7 +36,7 @@ pub fn fit(recipe: &Recipe, train: &Dataset, validation: Option<&Dataset>) -> Re
             regression::fit(&mut graph, &data, values, degree, lambda(0.0))?
         }
         (Kind::Logistic, Targets::Classes { labels, .. }) => {
-            classifier::logistic(&mut graph, &data, labels, lambda(1.0))?
+            classifier::logistic(&mut graph, &data, labels, lambda(1.0), &recipe.settings)?
         }
         (Kind::Perceptron, Targets::Classes { labels, .. }) => {
             let validation = validation.map(scaled);
@@ -64,17 +64,13 @@ pub fn fit(recipe: &Recipe, train: &Dataset, validation: Option<&Dataset>) -> Re
 }
 
 /// What spreads each channel from -1 to 1, where high powers stay of one size.
-fn unit_range(data: &Dataset) -> Scaling {
-    let channels = data.shape.channels;
-    let span = |channel: usize| {
-        let values = data.inputs.iter().copied().skip(channel).step_by(channels);
-        let (low, high) =
-            values.fold((f32::MAX, f32::MIN), |(low, high), it| (low.min(it), high.max(it)));
+fn unit_range(ranges: &[[f32; 2]]) -> Scaling {
+    let span = |&[low, high]: &[f32; 2]| {
         (
             f32::midpoint(low, high),
             Some(2.0 / (high - low)).filter(|gain| gain.is_finite()).unwrap_or(0.0),
         )
     };
-    let (offset, gain) = (0..channels).map(span).unzip();
+    let (offset, gain) = ranges.iter().map(span).unzip();
     Scaling { offset, gain }
 }

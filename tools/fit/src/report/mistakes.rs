@@ -3,7 +3,7 @@
 use anyhow::Result;
 use maud::{Markup, html};
 use thumbnet_build::{Model, Task};
-use thumbnet_data::{Answer, Dataset, Figure, Score, Targets};
+use thumbnet_data::{Answer, Dataset, Figure, Percent, Score, Targets};
 
 use super::{Chart, Mark, picture, section, table};
 use crate::Trial;
@@ -21,13 +21,16 @@ pub fn confusion(set: &str, score: &Score) -> Markup {
         let colour = if label == answer { "0,114,178" } else { "213,94,0" };
         format!("background:rgba({colour},{:.2})", 0.5 * share.sqrt())
     };
+    let classes = score.classes();
     let matrix = html! {
         div.wide { table {
-            tr { th {} @for name in names { th { (name) } } }
+            tr { th {} @for name in names { th { (name) } } th { "recall" } th { "precision" } }
             @for (label, row) in confusion.iter().enumerate() {
                 tr {
                     th { (names[label]) }
                     @for (answer, count) in row.iter().enumerate() { td style=(shade(label, answer)) { (count) } }
+                    td { (Percent(classes[label].recall())) }
+                    td { (Percent(classes[label].precision())) }
                 }
             }
         } }
@@ -73,6 +76,7 @@ pub fn worst(set: &str, model: &Model, trial: &Trial) -> Result<Markup> {
             format!("rows {} to {}", origin.first, origin.last)
         }
         Some(origin) => format!("row {}", origin.first),
+        None if !data.files.is_empty() => data.files[index].clone(),
         None => format!("example {}", data.index_in_whole(index) + 1),
     };
 

@@ -7,11 +7,9 @@ mod mistakes;
 mod picture;
 mod progress;
 
-use std::path::Path;
-
 use anyhow::Result;
 use maud::{DOCTYPE, Markup, PreEscaped, html};
-use thumbnet_build::{Model, write_atomically};
+use thumbnet_build::Model;
 use thumbnet_train::Epoch;
 
 pub use self::chart::{Chart, Mark};
@@ -34,11 +32,6 @@ pub struct Report<'a> {
 }
 
 impl Report<'_> {
-    /// Writes the page.
-    pub fn save(&self, path: &Path) -> Result<()> {
-        Ok(write_atomically(path, self.html()?.as_bytes())?)
-    }
-
     /// The page.
     pub fn html(&self) -> Result<String> {
         let (model, about) = (self.model, &self.model.about);
@@ -60,7 +53,7 @@ impl Report<'_> {
                         @if (1..=40).contains(&about.features.len()) {
                             dt { "Inputs" } dd { (about.features.join(", ")) }
                         }
-                        @for (name, trial) in self.trials {
+                        @for (name, trial) in self.trials.iter().rev() {
                             dt { (name) } dd { (trial.score.to_string()) }
                         }
                     }

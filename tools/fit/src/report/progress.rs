@@ -54,6 +54,7 @@ pub fn selection(selection: &Selection) -> Result<Markup> {
 
     let title = match metric {
         Metric::Accuracy => "error %",
+        Metric::BalancedAccuracy => "mean error of the classes %",
         Metric::Silhouette => "1 - silhouette",
         _ => metric.name(),
     };

@@ -64,7 +64,7 @@ impl Recipe {
         };
         let regression = matches!(new.targets, Targets::Values { .. });
         let rate = self.rate.unwrap_or(rate) / if regression { output_gain(model) } else { 1.0 };
-        let warp = self.fresh && new.is_images();
+        let warp = self.fresh && new.pictures;
         let augment = self.augment.unwrap_or(if warp { Augment::Affine } else { Augment::None });
         ensure!(augment == Augment::None || new.is_images(), "only images can be augmented");
         let one_score = !is_head && model.graph[model.graph.outputs[0]].values() == 1;

@@ -4,6 +4,7 @@ mod constants;
 mod operators;
 mod proto;
 mod shapes;
+pub(crate) mod side_files;
 mod weighted;
 
 use std::collections::HashMap;

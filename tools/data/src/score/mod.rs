@@ -1,47 +1,22 @@
 //! Reads a model's outputs, and marks them.
 
+mod answer;
+mod classes;
+mod detection;
+
 use std::fmt;
 
 use anyhow::{Result, bail, ensure};
 use thumbnet::classic::metrics::Residuals;
-use thumbnet::math::argmax;
+use thumbnet::classic::scaling::Moments;
 use thumbnet_build::Task;
 
-use crate::{Dataset, Targets};
-
-/// How a model chooses among classes, clusters, or normal and anomalous.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Answer {
-    /// The largest output wins.
-    Largest,
-    /// The smallest output wins.
-    Smallest,
-    /// The answer is 1 if the only output is above this, else 0.
-    Above(f32),
-}
-
-impl Answer {
-    /// The rule for a model with `width` outputs, given all the `outputs` that it gave.
-    pub fn rule(task: &Task, width: usize, outputs: &[f32]) -> Self {
-        match task {
-            Task::Cluster => Self::Smallest,
-            Task::Anomaly { threshold } => Self::Above(*threshold),
-            _ if width > 1 => Self::Largest,
-            // An imported model's lone output is a probability or a logit.
-            _ if outputs.iter().all(|value| (0.0..=1.0).contains(value)) => Self::Above(0.5),
-            _ => Self::Above(0.0),
-        }
-    }
-
-    /// The answer that one example's `output` gives.
-    pub fn of(self, output: &[f32]) -> usize {
-        match self {
-            Self::Largest => argmax(output),
-            Self::Smallest => argmax(&Vec::from_iter(output.iter().map(|value| -value))),
-            Self::Above(threshold) => usize::from(output[0] > threshold),
-        }
-    }
-}
+pub use self::answer::Answer;
+pub use self::classes::ClassMarks;
+pub use self::detection::Detection;
+use crate::dataset::{Dataset, Targets};
+use crate::message::{Figure, Percent};
+use crate::states::States;
 
 /// How well a model did.
 #[derive(Clone, Debug, PartialEq)]
@@ -67,6 +42,8 @@ pub enum Score {
         total: usize,
         /// Each target's name and errors.
         targets: Vec<(String, Residuals)>,
+        /// The RMSE of always answering each target's mean.
+        baseline_rmse: f32,
     },
     /// How examples fell into clusters, or into normal and anomalous.
     Groups {
@@ -74,6 +51,8 @@ pub enum Score {
         groups: Vec<(String, usize)>,
         /// The mean anomaly score, or squared distance to the nearest centre.
         mean_score: f32,
+        /// A detector's marks, if the examples have labels.
+        detection: Option<Detection>,
         /// Examples.
         total: usize,
     },
@@ -82,7 +61,17 @@ pub enum Score {
 impl Score {
     /// Marks `outputs`, the real values of a model's first output for each example of `data`.
     pub fn new(task: &Task, data: &Dataset, outputs: &[f32]) -> Result<Self> {
-        let total = data.len();
+        Self::of(task, data.len(), &data.targets, data.states.as_ref(), outputs)
+    }
+
+    /// Marks the `outputs` for `total` examples.
+    pub(crate) fn of(
+        task: &Task,
+        total: usize,
+        targets: &Targets,
+        states: Option<&States>,
+        outputs: &[f32],
+    ) -> Result<Self> {
         ensure!(total > 0 && !outputs.is_empty(), "there are no examples to score");
         let width = outputs.len() / total;
         if let Some(index) = outputs.iter().position(|value| value.is_nan()) {
@@ -95,9 +84,15 @@ impl Score {
             answers.clone().for_each(|answer| groups[answer].1 += 1);
             let least = |output: &[f32]| f64::from(output.iter().copied().fold(f32::MAX, f32::min));
             let sum: f64 = outputs.chunks_exact(width).map(least).sum();
-            Self::Groups { groups, mean_score: (sum / total as f64) as f32, total }
+            let detection = match (states, rule) {
+                (Some(states), Answer::Above(limit)) => {
+                    Some(Detection::new(states, outputs, limit))
+                }
+                _ => None,
+            };
+            Self::Groups { groups, mean_score: (sum / total as f64) as f32, detection, total }
         };
-        Ok(match (task, &data.targets) {
+        Ok(match (task, targets) {
             (Task::Cluster, _) => groups((0..width).map(|n| format!("cluster {n}")).collect()),
             (Task::Anomaly { .. }, _) => groups(vec!["normal".into(), "anomalous".into()]),
             (_, Targets::None) => {
@@ -127,7 +122,11 @@ impl Score {
                 let mean =
                     |of: fn(&Residuals) -> f32| errors.iter().map(of).sum::<f32>() / width as f32;
                 let (rmse, r2) = (mean(Residuals::mse).sqrt(), mean(Residuals::r2));
+                let variance = |target: usize| {
+                    Moments::from_iter(values[target..].iter().step_by(width).copied()).variance()
+                };
                 Self::Values {
+                    baseline_rmse: Moments::from_iter((0..width).map(variance)).mean().sqrt(),
                     rmse,
                     r2,
                     total,
@@ -144,13 +143,34 @@ impl Score {
             _ => None,
         }
     }
+
+    /// The marks of each of a classifier's classes.
+    pub fn classes(&self) -> Vec<ClassMarks> {
+        match self {
+            Self::Classes { names, confusion, .. } => ClassMarks::each(names, confusion),
+            _ => vec![],
+        }
+    }
+
+    /// The mean recall of the classes that have examples. A rare class counts as much as any.
+    pub fn balanced_accuracy(&self) -> Option<f64> {
+        let recalls = Vec::from_iter(self.classes().iter().filter_map(ClassMarks::recall));
+        (!recalls.is_empty()).then(|| recalls.iter().sum::<f64>() / recalls.len() as f64)
+    }
+
+    /// The commonest class, and the accuracy of always answering it.
+    pub fn baseline(&self) -> Option<(String, f64)> {
+        let Self::Classes { total, .. } = *self else { return None };
+        let commonest = self.classes().into_iter().rev().max_by_key(|class| class.examples)?;
+        Some((commonest.name, commonest.examples as f64 / total as f64))
+    }
 }
 
 impl fmt::Display for Score {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Classes { correct, total, .. } => {
-                write!(f, "{:.2}% ({correct} of {total})", 100.0 * *correct as f64 / *total as f64)
+                write!(f, "{} ({correct} of {total})", Percent(self.accuracy()))
             }
             Self::Values { rmse, r2, total, .. } => {
                 write!(f, "RMSE {}, R² {r2:.4} ({total} examples)", Figure(*rmse))
@@ -159,20 +179,6 @@ impl fmt::Display for Score {
                 groups.iter().try_for_each(|(name, size)| write!(f, "{name}: {size}, "))?;
                 write!(f, "mean score {}", Figure(*mean_score))
             }
-        }
-    }
-}
-
-/// Shows a number to four significant digits.
-#[derive(Clone, Copy, Debug)]
-pub struct Figure(pub f32);
-
-impl fmt::Display for Figure {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.0.abs().log10().floor() {
-            power @ -4.0..=8.0 => write!(f, "{:.*}", (3.0 - power) as usize, self.0),
-            _ if self.0 == 0.0 => write!(f, "0"),
-            _ => write!(f, "{:.3e}", self.0),
         }
     }
 }

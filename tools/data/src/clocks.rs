@@ -1,0 +1,234 @@
+//! Keeps ids, counters and clocks from becoming inputs unasked.
+//!
+//! From such a column a model learns when each class was recorded, scores well on held-out rows,
+//! and fails in use. A column is left out if its name and its values agree that it is one. If only
+//! one of them says so, the user is asked.
+
+use anstream::eprintln;
+use anyhow::{Result, bail};
+use thumbnet::window::Shape;
+
+use crate::dataset::{Dataset, Targets};
+use crate::message::quote;
+use crate::options::Options;
+use crate::read::{fold, words};
+
+/// Words that name only an id or a clock, and words that may also name a measurement.
+const IDS: &str = "id idnum uid uuid rowid unnamed";
+const ID_HINTS: &str = "index idx i n no nr num number row line record entry sample seq sequence \
+    counter frame packet serial key take subject person participant patient user session recording \
+    trial run";
+const CLOCKS: &str = "timestamp timestamps datetime unixtime uptime millis micros";
+const CLOCK_HINTS: &str = "t ts time times date clock epoch unix elapsed tick ticks ms us ns msec \
+    usec sec secs second seconds milliseconds microseconds";
+
+/// Fewer rows than this may rise evenly by chance.
+const ENOUGH: usize = 20;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Verdict {
+    Input,
+    LeftOut(&'static str),
+    Unclear(&'static str),
+}
+
+/// The rows of a table, with their `exact` values.
+struct Table<'a> {
+    data: &'a Dataset,
+    exact: &'a [f64],
+    windowed: bool,
+}
+
+/// Removes the ids and clocks from `data`, and from the `exact` values of its inputs.
+pub fn remove(data: &mut Dataset, exact: &mut Vec<f64>, options: &Options) -> Result<()> {
+    let table = Table { data, exact, windowed: options.window.is_some() };
+    let verdict = |(column, name): (usize, &String)| {
+        let is_kept = options.keep.iter().any(|kept| fold(kept) == fold(name));
+        if is_kept { Verdict::Input } else { table.judge(column) }
+    };
+    let verdicts = Vec::from_iter(data.features.iter().enumerate().map(verdict));
+    let none_left = !verdicts.contains(&Verdict::Input);
+    for (name, verdict) in data.features.iter().map(|name| quote(name)).zip(&verdicts) {
+        match verdict {
+            Verdict::Input => {}
+            Verdict::LeftOut(kind) if !none_left => {
+                eprintln!("Left out {name}, which is {kind}; --keep makes it an input.");
+            }
+            Verdict::LeftOut(kind) | Verdict::Unclear(kind) => bail!(
+                "column {name} looks like {kind}, from which a model would learn only the order of \
+                 recording; leave it out with --ignore {name}, or make it an input with --keep \
+                 {name}{}",
+                if *kind == TAKE { "; --group holds out whole takes" } else { "" }
+            ),
+        }
+    }
+    keep_inputs(&mut data.inputs, &verdicts);
+    keep_inputs(exact, &verdicts);
+    keep_inputs(&mut data.features, &verdicts);
+    data.shape = Shape::flat(data.features.len());
+    Ok(())
+}
+
+fn keep_inputs<T>(rows: &mut Vec<T>, verdicts: &[Verdict]) {
+    let mut verdicts = verdicts.iter().cycle();
+    rows.retain(|_| verdicts.next() == Some(&Verdict::Input));
+}
+
+const ID: &str = "an id";
+const TAKE: &str = "the number of a take or subject";
+const CLOCK: &str = "a clock";
+const COUNTER: &str = "a counter or a clock";
+
+impl Table<'_> {
+    fn column(&self, column: usize) -> Vec<f64> {
+        self.exact[column..].iter().step_by(self.data.features.len()).copied().collect()
+    }
+
+    fn judge(&self, column: usize) -> Verdict {
+        let words = words(&self.data.features[column]);
+        let among = |list: &str, word: &String| list.split(' ').any(|known| known == word);
+        let has = |list| words.iter().any(|word| among(list, word));
+        // The last word says what a name is of, as in "sample number" and "sample rate".
+        let ends_in = |list| words.last().is_some_and(|word| among(list, word));
+        // A clock's name may also end in its unit, as in "time (s)".
+        let hints_clock =
+            ends_in(CLOCK_HINTS) || words.first().is_some_and(|it| among(CLOCK_HINTS, it));
+        let is_named = has(IDS) || has(CLOCKS) || ends_in(ID_HINTS) || hints_clock;
+
+        let values = self.column(column);
+        let pattern = Pattern::of(&values, is_named);
+        let Pattern { whole, rises, ticks, even, unique, consecutive, .. } = pattern;
+        let id = if pattern.distinct { ID } else { TAKE };
+        let is_alone = self.data.features.len() == 1;
+        // A curve may well be fitted against time, or against the number of a step.
+        let is_curve = matches!(self.data.targets, Targets::Values { .. }) && !self.windowed;
+        let decide = |is_sure: bool, kind| match is_curve {
+            true if is_alone => Verdict::Input,
+            false if is_sure => Verdict::LeftOut(kind),
+            _ => Verdict::Unclear(kind),
+        };
+        if has(IDS) && whole {
+            let is_sure = rises || pattern.distinct || values.iter().all(|it| *it == values[0]);
+            if is_sure { Verdict::LeftOut(id) } else { Verdict::Unclear(id) }
+        } else if has(CLOCKS) || (hints_clock && (rises || ticks || even || unique)) {
+            decide(has(CLOCKS) || ticks || even, CLOCK)
+        } else if ends_in(ID_HINTS)
+            && whole
+            && (rises || ticks || unique || self.marks_takes(&values))
+        {
+            decide(consecutive, id)
+        } else if is_alone || values.len() < ENOUGH {
+            Verdict::Input
+        } else {
+            self.judge_by_values(column, &values, pattern)
+        }
+    }
+
+    /// The verdict on a column whose name says nothing.
+    fn judge_by_values(&self, column: usize, values: &[f64], pattern: Pattern) -> Verdict {
+        let Pattern { whole, distinct, rises, ticks, even, unique, consecutive } = pattern;
+        let counts_rows =
+            distinct && consecutive && values.iter().any(|it| (0.0..=1.0).contains(it));
+        let steps_evenly = even || (ticks && (distinct || self.windowed));
+        let is_suspect = match self.data.targets {
+            Targets::Classes { .. } if whole && self.marks_takes(values) => {
+                return Verdict::Unclear(TAKE);
+            }
+            Targets::Classes { .. } => steps_evenly || unique || (rises && self.windowed),
+            _ if self.windowed => steps_evenly,
+            // An input that is swept evenly is how a calibration is made.
+            Targets::Values { .. } => false,
+            Targets::None => steps_evenly && !self.drives_another(column, values),
+        };
+        if counts_rows || is_suspect { Verdict::Unclear(COUNTER) } else { Verdict::Input }
+    }
+
+    /// Whether `values` come in several blocks, each with a value of its own and within one class.
+    fn marks_takes(&self, values: &[f64]) -> bool {
+        let Some(labels) = self.data.labels() else { return false };
+        let mut blocks = Vec::from_iter(values.chunk_by(|a, b| a == b).map(|block| block[0]));
+        let is_pure = |row: usize| values[row] != values[row - 1] || labels[row] == labels[row - 1];
+        let are_blocks = (5..=values.len() / 4).contains(&blocks.len());
+        are_blocks && (1..values.len()).all(is_pure) && {
+            blocks.sort_unstable_by(f64::total_cmp);
+            blocks.windows(2).all(|pair| pair[0] < pair[1])
+        }
+    }
+
+    /// Whether another column is strongly correlated with this one.
+    fn drives_another(&self, column: usize, values: &[f64]) -> bool {
+        let covariance = |a: &[f64], b: &[f64]| {
+            let [middle_a, middle_b] = [a, b].map(|it| it.iter().sum::<f64>() / it.len() as f64);
+            a.iter().zip(b).map(|(a, b)| (a - middle_a) * (b - middle_b)).sum::<f64>()
+        };
+        let variance = covariance(values, values);
+        (0..self.data.features.len()).filter(|&other| other != column).any(|other| {
+            let other = self.column(other);
+            covariance(values, &other).powi(2) > 0.64 * variance * covariance(&other, &other)
+        })
+    }
+}
+
+/// How the values of a column run.
+#[derive(Clone, Copy)]
+struct Pattern {
+    /// They are whole numbers.
+    whole: bool,
+    /// They go up many times, and hardly ever down.
+    rises: bool,
+    /// Most steps from row to row are about the same.
+    ticks: bool,
+    /// No two are equal.
+    distinct: bool,
+    /// They are distinct, and evenly spaced once they are sorted.
+    even: bool,
+    /// They are distinct whole numbers, and not by chance.
+    unique: bool,
+    /// They are whole numbers that leave no gaps.
+    consecutive: bool,
+}
+
+impl Pattern {
+    /// Sorting is slow, so the last four are false of a column that gives no cause for it.
+    fn of(values: &[f64], is_named: bool) -> Self {
+        let steps = |values: &[f64]| Vec::from_iter(values.windows(2).map(|it| it[1] - it[0]));
+        let (in_order, rows) = (steps(values), values.len() as f64);
+        let ups = in_order.iter().filter(|&&step| step > 0.0).count();
+        let downs = in_order.iter().filter(|&&step| step < 0.0).count();
+        let whole = values.iter().all(|&value| value == value as i64 as f64);
+        let rises = ups > 8 * downs && (is_named || ups >= 5);
+        let ticks = 4 * ups.max(downs) >= 3 * in_order.len() && are_alike(in_order);
+
+        let (low, high) = values
+            .iter()
+            .fold((f64::MAX, f64::MIN), |(low, high), &it| (low.min(it), high.max(it)));
+        let mut gaps = Vec::new();
+        if is_named || ticks || (whole && high - low + 1.0 >= rows) {
+            let mut sorted = values.to_vec();
+            sorted.sort_unstable_by(f64::total_cmp);
+            gaps = steps(&sorted);
+        }
+        let distinct = !gaps.is_empty() && !gaps.contains(&0.0);
+        // Among this many measurements, about ten pairs would be equal.
+        let is_crowded = rows * rows > 20.0 * (high - low);
+        Self {
+            whole,
+            rises,
+            ticks,
+            distinct,
+            unique: whole && distinct && (is_crowded || (rises && values.len() >= 5 * ENOUGH)),
+            consecutive: whole && !gaps.is_empty() && gaps.iter().all(|&gap| gap <= 1.0),
+            even: distinct && are_alike(gaps),
+        }
+    }
+}
+
+/// Whether three quarters of `steps` are within a quarter of their median, which is not zero.
+fn are_alike(mut steps: Vec<f64>) -> bool {
+    let count = steps.len();
+    count >= 2 && {
+        let usual = *steps.select_nth_unstable_by(count / 2, f64::total_cmp).1;
+        let alike = steps.iter().filter(|&&step| (step - usual).abs() < 0.25 * usual.abs());
+        4 * alike.count() >= 3 * count
+    }
+}

@@ -1,0 +1,31 @@
+//! Whether f32 can tell a column's values apart.
+
+use anyhow::{Result, bail};
+
+/// Rounding may add noise of this share of a column's standard deviation.
+const ROUNDING: f64 = 0.005;
+
+/// Refuses `values` that are so far from zero, for how little they vary, that f32 blurs them.
+/// Firmware is given f32 too, so the offset has to come off at the source.
+pub fn check(values: impl Iterator<Item = f64> + Clone, name: impl Fn() -> String) -> Result<()> {
+    let (mut count, mut sum, mut noise) = (0.0, 0.0, 0.0);
+    let (mut low, mut high) = (f64::MAX, f64::MIN);
+    for value in values.clone() {
+        (count, sum, low, high) = (count + 1.0, sum + value, low.min(value), high.max(value));
+        noise += (value - f64::from(value as f32)).powi(2);
+    }
+    let variation: f64 = values.map(|value| (value - sum / count).powi(2)).sum();
+    // Values that differ only in f64's last digits are one value, written carelessly.
+    let is_constant = high - low <= 1e-14 * high.abs();
+    if is_constant || noise <= ROUNDING * ROUNDING * variation {
+        return Ok(());
+    }
+    let digits = (high - low).log10().ceil() as i32;
+    let offset = (low / 10f64.powi(digits)).round() * 10f64.powi(digits);
+    let decimals = (-digits).max(0) as usize;
+    bail!(
+        "{} runs from {low} to {high}, which f32's seven digits cannot tell apart; subtract the \
+         offset {offset:.decimals$} from it, in the data and in the firmware",
+        name()
+    )
+}
