@@ -1,19 +1,17 @@
 //! `train`, `select`, `eval` and `predict`, from a table to answers.
 
-use std::fs;
+mod folder;
+
 use std::process::Command;
 
-use serde_json::Value;
 use thumbnet::random::Random;
 
-const THUMBNET: &str = env!("CARGO_BIN_EXE_thumbnet");
-
-/// A folder with `curve.csv`, where `y` is a quadratic and `z` a plane, and `blobs.csv`.
-struct Folder(tempfile::TempDir);
+use self::folder::{Folder, THUMBNET};
 
 impl Folder {
+    /// A folder with `curve.csv`, where `y` is a quadratic and `z` a plane, and `blobs.csv`.
     fn new() -> Self {
-        let (folder, mut random) = (Self(tempfile::tempdir().unwrap()), Random::new(1));
+        let (folder, mut random) = (Self::empty(), Random::new(1));
         folder.table("curve.csv", "a,b,y,z", 200, |_| {
             let (a, b) = (100.0 + random.within(10.0), random.within(1.0));
             let y = (a - 100.0) * b + 5.0 * b * b + 0.05 * random.normal();
@@ -25,43 +23,6 @@ impl Folder {
             format!("{},{},{label}", u + 50.0 * random.normal(), v + 0.05 * random.normal())
         });
         folder
-    }
-
-    fn table(&self, name: &str, header: &str, rows: usize, row: impl FnMut(usize) -> String) {
-        let rows = Vec::from_iter((0..rows).map(row)).join("\n");
-        fs::write(self.0.path().join(name), format!("{header}\n{rows}\n")).unwrap();
-    }
-
-    fn file(&self, name: &str) -> Vec<u8> {
-        fs::read(self.0.path().join(name)).unwrap()
-    }
-
-    /// The command's output, or its error.
-    fn outcome(&self, command: &mut Command) -> Result<String, String> {
-        let output = command.current_dir(&self.0).output().unwrap();
-        let text = |bytes| String::from_utf8(bytes).unwrap();
-        if output.status.success() { Ok(text(output.stdout)) } else { Err(text(output.stderr)) }
-    }
-
-    #[track_caller]
-    fn run(&self, line: &str) -> String {
-        self.outcome(Command::new(THUMBNET).args(line.split(' '))).unwrap()
-    }
-
-    #[track_caller]
-    fn refuses(&self, line: &str, cause: &str) {
-        let error = self.outcome(Command::new(THUMBNET).args(line.split(' '))).unwrap_err();
-        assert!(error.contains(cause), "{error}");
-    }
-
-    fn eval(&self, data: &str) -> Value {
-        serde_json::from_str(&self.run(&format!("eval model {data} --json"))).unwrap()
-    }
-
-    /// The second column of what `predict` prints.
-    fn answers(&self, data: &str) -> Vec<String> {
-        let table = self.run(&format!("predict model {data}"));
-        table.lines().skip(1).map(|line| line.split(',').nth(1).unwrap().into()).collect()
     }
 
     /// The row that `select` marks.
@@ -144,12 +105,14 @@ fn degenerate_tables_get_a_sound_answer_or_a_clear_error() {
     let folder = Folder::new();
     folder
         .table("flat.csv", "a,twice,same,target", 9000, |n| format!("{n},{},0.1,{}", 2 * n, n % 2));
+    let options = "--keep a,twice --save-anyway --out model --report page.html";
     for model in ["linear", "poly:3", "logistic", "perceptron", "kmeans", "gmm", "mlp --epochs 1"] {
-        let printed = folder.run(&format!("train {model} flat.csv --out model --report page.html"));
+        let printed = folder.run(&format!("train {model} flat.csv {options}"));
         let all = [printed, folder.run("predict model flat.csv --scores")].concat();
         assert!(!all.contains("NaN") && !all.contains("inf"), "{model}");
     }
-    let line = folder.run("train linear flat.csv --features a,same --target twice --out model");
+    let printed = folder.run("train linear flat.csv --features a,same --target twice --out model");
+    let line = printed.lines().last().unwrap();
     let slope: f32 = line.split(' ').nth(4).unwrap().parse().unwrap();
     assert!((slope - 2.0).abs() < 1e-4 && line.contains("+ 0 * same"), "{line}");
 
@@ -176,7 +139,7 @@ fn names_stay_text_in_the_report() {
     folder.table("tags.csv", "<img>,<u>,label", 40, |row| {
         format!("{},{row},{}", row % 5, class(row))
     });
-    folder.best("logistic tags.csv");
+    folder.best("logistic tags.csv --keep <u> --save-anyway");
     let page = String::from_utf8(folder.file("page.html")).unwrap();
     for heading in [
         "Error against capacity",

@@ -42,10 +42,11 @@ fn quantize(folder: &TempDir, options: &str) -> Result<String, String> {
 fn it_reports_accuracy_before_and_after() {
     let folder = folder(2.0, true);
     let report = quantize(&folder, "--out int8.safetensors").unwrap();
-    assert_eq!(report, "f32:  100.00% (4 of 4)\nint8: 100.00% (4 of 4)\n");
+    let headlines = Vec::from_iter(report.lines().filter(|line| !line.starts_with(' ')));
+    assert_eq!(headlines, ["f32:  100.00% (4 of 4)", "int8: 100.00% (4 of 4)"]);
     let Model { graph, .. } = Model::open(folder.path().join("int8.safetensors")).unwrap();
     assert_eq!(graph[graph.inputs[0]].element.name(), "int8");
-    assert!(quantize(&folder, "--out ./f32.safetensors").unwrap_err().contains("replace an input"));
+    assert!(quantize(&folder, "--out ./f32.safetensors").unwrap_err().contains("would overwrite"));
 }
 
 #[test]

@@ -7,14 +7,14 @@ const ROUNDING: f64 = 0.005;
 
 /// Refuses `values` that are so far from zero, for how little they vary, that f32 blurs them.
 /// Firmware is given f32 too, so the offset has to come off at the source.
-pub fn check(values: impl Iterator<Item = f64> + Clone, name: impl Fn() -> String) -> Result<()> {
-    let (mut count, mut sum, mut noise) = (0.0, 0.0, 0.0);
-    let (mut low, mut high) = (f64::MAX, f64::MIN);
-    for value in values.clone() {
-        (count, sum, low, high) = (count + 1.0, sum + value, low.min(value), high.max(value));
-        noise += (value - f64::from(value as f32)).powi(2);
-    }
-    let variation: f64 = values.map(|value| (value - sum / count).powi(2)).sum();
+pub fn check(
+    values: impl ExactSizeIterator<Item = f64> + Clone,
+    name: impl Fn() -> String,
+) -> Result<()> {
+    let ([low, high], count) = (span(values.clone()), values.len() as f64);
+    let mean = values.clone().sum::<f64>() / count;
+    let variation: f64 = values.clone().map(|value| (value - mean).powi(2)).sum();
+    let noise: f64 = values.map(|value| (value - f64::from(value as f32)).powi(2)).sum();
     // Values that differ only in f64's last digits are one value, written carelessly.
     let is_constant = high - low <= 1e-14 * high.abs();
     if is_constant || noise <= ROUNDING * ROUNDING * variation {
@@ -28,4 +28,9 @@ pub fn check(values: impl Iterator<Item = f64> + Clone, name: impl Fn() -> Strin
          offset {offset:.decimals$} from it, in the data and in the firmware",
         name()
     )
+}
+
+/// The lowest and the highest of `values`.
+pub fn span(values: impl Iterator<Item = f64>) -> [f64; 2] {
+    values.fold([f64::MAX, f64::MIN], |[low, high], value| [low.min(value), high.max(value)])
 }

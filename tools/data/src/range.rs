@@ -1,5 +1,7 @@
 //! Whether data is in the units that a model was made for.
 
+use std::collections::HashSet;
+
 use anyhow::{Result, bail};
 use thumbnet_build::{About, Scaling, Task};
 
@@ -17,6 +19,8 @@ const CLIPPED: f32 = 0.05;
 const STRAYS: usize = 20;
 /// Values are in smaller units if the largest is this many times smaller than the model's.
 const SHRUNK: f32 = 50.0;
+/// So are values of every class that are this many times smaller, as in g for m/s².
+const WEAK: f32 = 6.0;
 /// Standardised training data is taken to have reached this many deviations from its mean.
 const DEVIATIONS: f32 = 4.0;
 
@@ -106,25 +110,35 @@ impl Limits {
 
     /// A channel whose `found` range is a sliver of the model's, as in smaller units.
     fn too_narrow(&self, found: &[[f32; 2]], model: &Expected, data: &Dataset) -> Option<usize> {
-        let reach = |[low, high]: [f32; 2]| low.abs().max(high.abs());
-        let both = found.iter().zip(&self.ranges).enumerate();
-        let used = both.filter(|(_, (found, wanted))| found[0] < found[1] && wanted[0] < wanted[1]);
-        let is_shrunk = |found, wanted| reach(found) * SHRUNK < reach(wanted);
-        // A sensor at rest is also near zero, but it stays in range and in one class.
-        let is_series = model.shape().height == 1 && model.shape().width > 1;
-        let may_rest = is_series && !varies(&data.targets);
-        let all_shrunk = used.clone().all(|(_, (&found, &wanted))| is_shrunk(found, wanted));
-        let is_picture = model.shape().height > 1;
-        let is_ours = model.about.task != Task::Unknown;
-        let is_wrong = |found @ [low, high]: [f32; 2], wanted @ [least, most]: [f32; 2]| {
-            let is_outside = high < least || low > most;
+        let varies = |&channel: &usize| {
+            [found[channel], self.ranges[channel]].iter().all(|it| it[0] < it[1])
+        };
+        let channels = Vec::from_iter((0..found.len()).filter(varies));
+        // One wild value in training stretches the range far more than it does the deviation.
+        let usual = model.about.scaling.as_ref().map(|it| unscale([-DEVIATIONS, DEVIATIONS], it));
+        let usual = usual.filter(|usual| usual.len() == found.len());
+        let shrinkage = |channel: usize| {
+            let reach =
+                |ranges: &[[f32; 2]]| ranges[channel][0].abs().max(ranges[channel][1].abs());
+            reach(&self.ranges).min(usual.as_deref().map_or(f32::MAX, reach)) / reach(found)
+        };
+        let most_shrink = |by: f32| {
+            2 * channels.iter().filter(|&&channel| shrinkage(channel) > by).count() > channels.len()
+        };
+        let (shape, is_whole) = (model.shape(), shows_every_class(data));
+        let (is_picture, is_signal) = (shape.height > 1, shape.height == 1 && shape.width > 1);
+        // A signal at rest is also near zero, but it stays in range and in one class.
+        let all_shrank = is_whole || (!is_signal && most_shrink(SHRUNK));
+        let is_weak = is_whole && most_shrink(WEAK);
+        channels.iter().copied().find(|&channel| {
+            let ([low, high], [least, most]) = (found[channel], self.ranges[channel]);
             // Pixels from 0 to 1 fill only the light half of -1 to 1.
             let is_half = low == 0.0 && high <= 1.0 && least < -0.9 && most < 1.1;
-            (is_shrunk(found, wanted) && (is_outside || (all_shrunk && !may_rest)))
-                || (is_picture && is_ours && is_half)
-                || (is_picture && (high - low) * SHRUNK < most - least)
-        };
-        used.clone().find(|(_, (found, wanted))| is_wrong(**found, **wanted)).map(|it| it.0)
+            let is_flat = (high - low) * SHRUNK < most - least;
+            (shrinkage(channel) > SHRUNK && (all_shrank || high < least || low > most))
+                || (shrinkage(channel) > WEAK && is_weak)
+                || (is_picture && (is_flat || (is_half && model.about.task != Task::Unknown)))
+        })
     }
 }
 
@@ -136,6 +150,8 @@ fn unscale(range: [f32; 2], scaling: &Scaling) -> Vec<[f32; 2]> {
     scaling.offset.iter().zip(&scaling.gain).map(real).collect()
 }
 
-fn varies(targets: &Targets) -> bool {
-    matches!(targets, Targets::Classes { labels, .. } if labels.iter().any(|it| *it != labels[0]))
+/// Whether the data has all that the model was trained on, and so should fill its range.
+fn shows_every_class(data: &Dataset) -> bool {
+    let Targets::Classes { names, labels } = &data.targets else { return false };
+    HashSet::<_>::from_iter(labels).len() == names.len()
 }

@@ -79,6 +79,7 @@ fn presets_fit_any_image_and_class_count() {
             noise(20 * shape.values()),
             classes((0..20).map(|at| at % count).collect()),
         );
+        let data = Dataset { pictures: true, ..data };
         for preset in ["net1", "net2", "net3", "net4", "net5", "cnn", "mlp"] {
             let model = run(preset, &data, &epochs(1)).unwrap().model;
             assert_eq!(outputs(&model, &data).len(), 20 * count, "{preset} on {shape}");

@@ -7,6 +7,7 @@ use anyhow::{Result, ensure};
 use super::names::fold;
 use super::numbers::number;
 use super::request::Request;
+use crate::precision::span;
 
 /// A row's number in the file, and its cells.
 pub type Row = (usize, Vec<String>);
@@ -95,8 +96,7 @@ fn stands_apart(cells: &[String], below: &[Row]) -> bool {
     let numbers = Vec::from_iter(cells.iter().map_while(|cell| number(cell)));
     let is_far = |(column, &value): (usize, &f64)| {
         let others = below.iter().filter_map(|(_, cells)| number(cells.get(column)?));
-        let (low, high) =
-            others.fold((f64::MAX, f64::MIN), |(low, high), it| (low.min(it), high.max(it)));
+        let [low, high] = span(others);
         (low - value).max(value - high) > high - low
     };
     let is_ordered = numbers.is_sorted_by(|a, b| a < b) || numbers.is_sorted_by(|a, b| a > b);

@@ -4,10 +4,13 @@
 //! and fails in use. A column is left out if its name and its values agree that it is one. If only
 //! one of them says so, the user is asked.
 
+mod pattern;
+
 use anstream::eprintln;
 use anyhow::{Result, bail};
 use thumbnet::window::Shape;
 
+use self::pattern::{Pattern, dependence};
 use crate::dataset::{Dataset, Targets};
 use crate::message::quote;
 use crate::options::Options;
@@ -130,15 +133,24 @@ impl Table<'_> {
         let counts_rows =
             distinct && consecutive && values.iter().any(|it| (0.0..=1.0).contains(it));
         let steps_evenly = even || (ticks && (distinct || self.windowed));
-        let is_suspect = match self.data.targets {
+        let is_suspect = match &self.data.targets {
             Targets::Classes { .. } if whole && self.marks_takes(values) => {
                 return Verdict::Unclear(TAKE);
             }
             Targets::Classes { .. } => steps_evenly || unique || (rises && self.windowed),
             _ if self.windowed => steps_evenly,
-            // An input that is swept evenly is how a calibration is made.
-            Targets::Values { .. } => false,
-            Targets::None => steps_evenly && !self.drives_another(column, values),
+            // A calibration sweeps an input evenly too, but then something follows it.
+            Targets::Values { names, values: targets } => {
+                let target = |n: usize| {
+                    Vec::from_iter(
+                        targets[n..].iter().step_by(names.len()).map(|&it| f64::from(it)),
+                    )
+                };
+                steps_evenly && !(0..names.len()).any(|n| dependence(values, &target(n)) > 0.05)
+            }
+            Targets::None => {
+                steps_evenly && !self.others(column).any(|other| dependence(values, &other) > 0.6)
+            }
         };
         if counts_rows || is_suspect { Verdict::Unclear(COUNTER) } else { Verdict::Input }
     }
@@ -155,80 +167,8 @@ impl Table<'_> {
         }
     }
 
-    /// Whether another column is strongly correlated with this one.
-    fn drives_another(&self, column: usize, values: &[f64]) -> bool {
-        let covariance = |a: &[f64], b: &[f64]| {
-            let [middle_a, middle_b] = [a, b].map(|it| it.iter().sum::<f64>() / it.len() as f64);
-            a.iter().zip(b).map(|(a, b)| (a - middle_a) * (b - middle_b)).sum::<f64>()
-        };
-        let variance = covariance(values, values);
-        (0..self.data.features.len()).filter(|&other| other != column).any(|other| {
-            let other = self.column(other);
-            covariance(values, &other).powi(2) > 0.64 * variance * covariance(&other, &other)
-        })
-    }
-}
-
-/// How the values of a column run.
-#[derive(Clone, Copy)]
-struct Pattern {
-    /// They are whole numbers.
-    whole: bool,
-    /// They go up many times, and hardly ever down.
-    rises: bool,
-    /// Most steps from row to row are about the same.
-    ticks: bool,
-    /// No two are equal.
-    distinct: bool,
-    /// They are distinct, and evenly spaced once they are sorted.
-    even: bool,
-    /// They are distinct whole numbers, and not by chance.
-    unique: bool,
-    /// They are whole numbers that leave no gaps.
-    consecutive: bool,
-}
-
-impl Pattern {
-    /// Sorting is slow, so the last four are false of a column that gives no cause for it.
-    fn of(values: &[f64], is_named: bool) -> Self {
-        let steps = |values: &[f64]| Vec::from_iter(values.windows(2).map(|it| it[1] - it[0]));
-        let (in_order, rows) = (steps(values), values.len() as f64);
-        let ups = in_order.iter().filter(|&&step| step > 0.0).count();
-        let downs = in_order.iter().filter(|&&step| step < 0.0).count();
-        let whole = values.iter().all(|&value| value == value as i64 as f64);
-        let rises = ups > 8 * downs && (is_named || ups >= 5);
-        let ticks = 4 * ups.max(downs) >= 3 * in_order.len() && are_alike(in_order);
-
-        let (low, high) = values
-            .iter()
-            .fold((f64::MAX, f64::MIN), |(low, high), &it| (low.min(it), high.max(it)));
-        let mut gaps = Vec::new();
-        if is_named || ticks || (whole && high - low + 1.0 >= rows) {
-            let mut sorted = values.to_vec();
-            sorted.sort_unstable_by(f64::total_cmp);
-            gaps = steps(&sorted);
-        }
-        let distinct = !gaps.is_empty() && !gaps.contains(&0.0);
-        // Among this many measurements, about ten pairs would be equal.
-        let is_crowded = rows * rows > 20.0 * (high - low);
-        Self {
-            whole,
-            rises,
-            ticks,
-            distinct,
-            unique: whole && distinct && (is_crowded || (rises && values.len() >= 5 * ENOUGH)),
-            consecutive: whole && !gaps.is_empty() && gaps.iter().all(|&gap| gap <= 1.0),
-            even: distinct && are_alike(gaps),
-        }
-    }
-}
-
-/// Whether three quarters of `steps` are within a quarter of their median, which is not zero.
-fn are_alike(mut steps: Vec<f64>) -> bool {
-    let count = steps.len();
-    count >= 2 && {
-        let usual = *steps.select_nth_unstable_by(count / 2, f64::total_cmp).1;
-        let alike = steps.iter().filter(|&&step| (step - usual).abs() < 0.25 * usual.abs());
-        4 * alike.count() >= 3 * count
+    /// The inputs other than `column`.
+    fn others(&self, column: usize) -> impl Iterator<Item = Vec<f64>> {
+        (0..self.data.features.len()).filter(move |&it| it != column).map(|it| self.column(it))
     }
 }
