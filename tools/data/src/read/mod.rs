@@ -47,7 +47,7 @@ pub fn read(path: &Path, request: &Request) -> Result<Raw> {
             "this is a zip archive or a workbook; unpack it, or save it as CSV"
         );
         ensure!(request.options.labels.is_none(), "a table holds its own labels; use --target");
-        table::read(&bytes, request)
+        table::read(bytes, request)
     }
 }
 

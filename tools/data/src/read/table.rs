@@ -13,8 +13,8 @@ use super::roles::Roles;
 use crate::dataset::MAX_VALUES;
 use crate::message::{Place, quote};
 
-pub fn read(bytes: &[u8], request: &Request) -> Result<Raw> {
-    let (mut text, _, malformed) = encoding_rs::UTF_8.decode(bytes);
+pub fn read(bytes: Vec<u8>, request: &Request) -> Result<Raw> {
+    let (mut text, _, malformed) = encoding_rs::UTF_8.decode(&bytes);
     if malformed {
         let row = 1 + text.chars().take_while(|&c| c != '\u{fffd}').filter(|&c| c == '\n').count();
         bail!(
@@ -59,6 +59,9 @@ pub fn read(bytes: &[u8], request: &Request) -> Result<Raw> {
         Ok(ControlFlow::Continue(()))
     })?;
     numbers.finish()?;
+    // The text goes before the inputs are copied, to keep the peak of memory down.
+    drop(text);
+    drop(bytes);
     let mut raw = roles.examples(names, rows, inputs, texts, request)?;
     if let Some(shape) = picture {
         (raw.data.shape, raw.data.features, raw.data.origins) = (shape, vec![], vec![]);
