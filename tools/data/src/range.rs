@@ -43,11 +43,15 @@ pub fn check(model: &Expected, sample: &[f32], outline: &Dataset) -> Result<()> 
             continue;
         }
         let found = ranges(sample, channels);
-        let too_narrow = || limits.too_narrow(&found, model, outline);
-        let Some(channel) = (limits.mostly_outside(sample, length))
-            .or_else(|| (sample.len() >= ENOUGH * length).then(too_narrow)?)
-        else {
-            continue;
+        let (outside, is_enough) =
+            (limits.mostly_outside(sample, length), sample.len() >= ENOUGH * length);
+        let narrow = if is_enough { limits.too_narrow(&found, model, outline) } else { vec![] };
+        // Among hundreds of columns, such as pixels, a few are odd in any small sample.
+        let are_many = |odd: &[usize]| odd.len() * STRAYS > channels;
+        let channel = match (&outside[..], &narrow[..]) {
+            ([first, ..], _) if is_enough || are_many(&outside) => *first,
+            (_, [first, ..]) if are_many(&narrow) => *first,
+            _ => continue,
         };
         let subject = match &outline.features[..] {
             names if names.len() == channels => format!("column {}", quote(&names[channel])),
@@ -92,10 +96,10 @@ impl Limits {
         Some(Self { ranges, margin: CLIPPED, source: "the model's 8-bit input holds" })
     }
 
-    /// A channel in which most examples of `length` values are out of range.
-    fn mostly_outside(&self, sample: &[f32], length: usize) -> Option<usize> {
+    /// The channels in which most examples of `length` values are out of range.
+    fn mostly_outside(&self, sample: &[f32], length: usize) -> Vec<usize> {
         let channels = self.ranges.len();
-        (0..channels).find(|&channel| {
+        let is_odd = |&channel: &usize| {
             let [low, high] = self.ranges[channel];
             let margin = self.margin * (high - low);
             let is_outside = |example: &&[f32]| {
@@ -105,11 +109,12 @@ impl Limits {
             };
             low < high
                 && 2 * sample.chunks(length).filter(is_outside).count() > sample.len() / length
-        })
+        };
+        (0..channels).filter(is_odd).collect()
     }
 
-    /// A channel whose `found` range is a sliver of the model's, as in smaller units.
-    fn too_narrow(&self, found: &[[f32; 2]], model: &Expected, data: &Dataset) -> Option<usize> {
+    /// The channels whose `found` range is a sliver of the model's, as in smaller units.
+    fn too_narrow(&self, found: &[[f32; 2]], model: &Expected, data: &Dataset) -> Vec<usize> {
         let varies = |&channel: &usize| {
             [found[channel], self.ranges[channel]].iter().all(|it| it[0] < it[1])
         };
@@ -128,17 +133,18 @@ impl Limits {
         let (shape, is_whole) = (model.shape(), shows_every_class(data));
         let (is_picture, is_signal) = (shape.height > 1, shape.height == 1 && shape.width > 1);
         // A signal at rest is also near zero, but it stays in range and in one class.
-        let all_shrank = is_whole || (!is_signal && most_shrink(SHRUNK));
+        let cannot_be_rest = is_whole || (!is_signal && most_shrink(SHRUNK));
         let is_weak = is_whole && most_shrink(WEAK);
-        channels.iter().copied().find(|&channel| {
+        let is_odd = |&channel: &usize| {
             let ([low, high], [least, most]) = (found[channel], self.ranges[channel]);
             // Pixels from 0 to 1 fill only the light half of -1 to 1.
             let is_half = low == 0.0 && high <= 1.0 && least < -0.9 && most < 1.1;
             let is_flat = (high - low) * SHRUNK < most - least;
-            (shrinkage(channel) > SHRUNK && (all_shrank || high < least || low > most))
+            (shrinkage(channel) > SHRUNK && (cannot_be_rest || high < least || low > most))
                 || (shrinkage(channel) > WEAK && is_weak)
                 || (is_picture && (is_flat || (is_half && model.about.task != Task::Unknown)))
-        })
+        };
+        channels.iter().copied().filter(is_odd).collect()
     }
 }
 

@@ -41,6 +41,22 @@ fn pixels_in_another_range_stop_a_shipped_model() {
 }
 
 #[test]
+fn a_table_of_pixels_may_have_a_few_odd_columns_but_not_other_units() {
+    let folder = Folder::empty();
+    digits(&folder, 0.0, 255.0);
+    let table = String::from_utf8(folder.file("digits.csv")).unwrap();
+    let lines = Vec::from_iter(table.lines());
+    folder.write("train.csv", lines[..41].join("\n"));
+    folder.run("train logistic train.csv --validation 0 --task classify --out model");
+    for line in &lines[41..] {
+        folder.write("one.csv", [lines[0], line].join("\n"));
+        folder.run("predict model one.csv");
+    }
+    digits(&folder, 0.0, 1.0);
+    folder.refuses("predict model digits.csv", "the model was trained on 0 to");
+}
+
+#[test]
 #[ignore = "needs QEMU and the thumb targets"]
 fn a_board_is_not_taught_from_pixels_in_another_range() {
     let folder = Folder::empty();
