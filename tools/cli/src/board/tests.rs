@@ -130,9 +130,9 @@ fn a_regression_in_large_units_follows_a_drift() {
         let cli = <crate::Cli as clap::Parser>::parse_from([&["thumbnet"], args].concat());
         crate::run(cli.command.unwrap()).unwrap();
     };
-    let (model, new) = (path("model.safetensors"), path("new.csv"));
+    let [model, taught, new] = ["model.safetensors", "taught.safetensors", "new.csv"].map(path);
     thumbnet(&["train", "mlp", &path("old.csv"), "--out", &model]);
-    thumbnet(&["teach", &model, &new, "--board", "stm32f405", "--emulate", "--out", &model]);
-    let answer = Model::open(model).unwrap().runner().unwrap().run(&[30.0]).unwrap()[0];
+    thumbnet(&["teach", &model, &new, "--board", "stm32f405", "--emulate", "--out", &taught]);
+    let answer = Model::open(taught).unwrap().runner().unwrap().run(&[30.0]).unwrap()[0];
     assert!((2025.0..2500.0).contains(&answer), "{answer}, on the way from 1900 to 2400");
 }
