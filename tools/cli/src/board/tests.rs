@@ -77,7 +77,7 @@ fn the_micro_bits_head_learns_as_the_hosts_and_survives_a_reset() {
         let features = frozen.run_raw(&frozen.encode(example).unwrap()).unwrap();
         head.train_step(bytemuck::cast_slice(&features), label + 1, Rate::DEFAULT).unwrap();
     }
-    board.save().unwrap();
+    board.save(None).unwrap();
     board.learn(digits.input(0), true, lesson(0, Rate::DEFAULT.to_bits())).unwrap();
     board.reset().unwrap();
     let names = [class_names(&model), vec!["ten".into()]].concat();
@@ -112,7 +112,7 @@ fn the_micro_bit_trains_net5_as_the_host_does() {
 
     let learned = board.model().unwrap();
     assert!(board.learn(&[1e38; 256], false, lesson(0, rate.to_bits())).is_err());
-    board.save().unwrap();
+    board.save(None).unwrap();
     board.reset().unwrap();
     assert!(learned != model && board.model().unwrap() == learned);
 }
@@ -130,9 +130,9 @@ fn a_regression_in_large_units_follows_a_drift() {
         let cli = <crate::Cli as clap::Parser>::parse_from([&["thumbnet"], args].concat());
         crate::run(cli.command.unwrap()).unwrap();
     };
-    let (model, new) = (path("model.safetensors"), path("new.csv"));
+    let [model, taught, new] = ["model.safetensors", "taught.safetensors", "new.csv"].map(path);
     thumbnet(&["train", "mlp", &path("old.csv"), "--out", &model]);
-    thumbnet(&["teach", &model, &new, "--board", "stm32f405", "--emulate", "--out", &model]);
-    let answer = Model::open(model).unwrap().runner().unwrap().run(&[30.0]).unwrap()[0];
+    thumbnet(&["teach", &model, &new, "--board", "stm32f405", "--emulate", "--out", &taught]);
+    let answer = Model::open(taught).unwrap().runner().unwrap().run(&[30.0]).unwrap()[0];
     assert!((2025.0..2500.0).contains(&answer), "{answer}, on the way from 1900 to 2400");
 }
