@@ -51,6 +51,8 @@ functions! {
     Sigmoid = sigmoid::Sigmoid,
     /// The hyperbolic tangent.
     Tanh = tanh::Tanh,
+    /// GELU, or with `true` its usual approximation by tanh.
+    Gelu(by_tanh: bool) = gelu::Gelu,
 }
 
 #[doc(hidden)]

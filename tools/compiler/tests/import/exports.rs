@@ -98,3 +98,20 @@ fn names_cannot_change_generated_code() {
         assert!(code(&model) == plain, "{}", path.display());
     }
 }
+
+/// GELU dips, so the largest input of a window need not give its largest result.
+#[test]
+fn gelu_stays_ahead_of_a_max_pool_in_f32_and_in_int8() {
+    let path = export("gelu_pool.onnx");
+    let (model, input) = (Model::open(&path).unwrap(), fs::read(path.with_extension("in.bin")));
+    let examples = real_values(Element::F32, &input.unwrap());
+    let int8 = thumbnet_build::quantize::quantize(&model, &examples).unwrap();
+    let [real, int8] = [model, int8].map(|model| {
+        let mut runner = model.runner().unwrap();
+        let step =
+            |kind| runner.program().steps().iter().position(|step| step.kind == kind).unwrap();
+        assert!(step("gelu") < step("max pool"));
+        runner.run(&examples).unwrap()
+    });
+    assert!(real.iter().zip(int8).all(|(real, int8)| (real - int8).abs() < 0.02));
+}

@@ -71,6 +71,7 @@ impl Reader<'_> {
             }),
             "Sigmoid" => self.unary(node, Unary::Sigmoid),
             "Tanh" => self.unary(node, Unary::Tanh),
+            "Gelu" => self.unary(node, Unary::Gelu(node.text("approximate") == b"tanh")),
             "Softmax" => self.normalise(node, Op::Softmax(Softmax { beta: 1.0 })),
             "LogSoftmax" => self.normalise(node, Op::LogSoftmax),
 

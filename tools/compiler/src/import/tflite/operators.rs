@@ -69,6 +69,7 @@ impl Reader<'_> {
             "HARD_SWISH" => self.unary(op, Unary::HardSwish),
             "LOGISTIC" => self.unary(op, Unary::Sigmoid),
             "TANH" => self.unary(op, Unary::Tanh),
+            "GELU" => self.unary(op, Unary::Gelu(options.get(0)?)),
             "SOFTMAX" => self.normalise(op, Op::Softmax(Softmax { beta: options.get(0)? })),
             "LOG_SOFTMAX" => self.normalise(op, Op::LogSoftmax),
 
