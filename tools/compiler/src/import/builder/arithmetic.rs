@@ -61,7 +61,8 @@ impl Builder {
         let shape = broadcast(a.shape(), b.shape())?;
         // Arithmetic broadcasts by itself, so an operand need not be expanded first.
         let narrow = |x: &Value, other: &Value| {
-            let source = self.expanded.get(&self.signal(x).ok()?)?;
+            let Value::Signal(view) = x else { return None };
+            let source = self.expanded.get(view)?;
             (broadcast(source.shape(), other.shape()).ok()? == shape).then(|| source.clone())
         };
         let a = &narrow(a, b).unwrap_or(a.clone());
@@ -85,7 +86,8 @@ impl Builder {
         shape.iter_mut().rev().zip(x.shape().iter().rev()).for_each(|(size, own)| *size /= own);
         let ones = self.expand(&Array::scalar(1.0), &shape)?;
         let expanded = self.binary(BinaryKind::Mul, x, &ones.into(), Clamp::NONE)?;
-        self.expanded.insert(self.signal(&expanded)?, x.clone());
+        let view = self.signal(&expanded)?;
+        self.expanded.insert(view, x.clone());
         Ok(expanded)
     }
 

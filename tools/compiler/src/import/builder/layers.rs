@@ -155,7 +155,8 @@ impl Builder {
             let shape = op.output_shape(&[image.shape()])?;
             // The weights are stored once, but each layer that reads them is packed on its own.
             self.spend(constants.first().map_or(0, |&weights| self.graph[weights].values()))?;
-            let input = self.store(&self.signal(&image)?)?;
+            let view = self.signal(&image)?;
+            let input = self.store(&view)?;
             let output =
                 self.node(op.clone(), &[&[input], constants].concat(), &shape, self.element)?;
             Ok(Value::Signal(View::plain(output, &shape)))

@@ -8,6 +8,7 @@ mod arithmetic;
 mod array;
 mod layers;
 mod layout;
+mod state;
 mod view;
 
 use std::collections::HashMap;
@@ -15,10 +16,11 @@ use std::collections::HashMap;
 pub(crate) use array::{Array, Encoding, Kind};
 pub(crate) use layers::{Filters, check_window};
 pub(crate) use layout::{axes, axis, slice};
+pub(crate) use state::Variable;
 use view::{Run, View};
 
 use crate::error::{ensure, invalid};
-use crate::graph::{Element, Graph, MAX_NODES, Node, Op, Tensor, TensorId, Transpose};
+use crate::graph::{Constant, Element, Graph, MAX_NODES, Node, Op, Tensor, TensorId, Transpose};
 use crate::{About, Error, Model, Refusal, Result};
 
 /// Longer names are cut.
@@ -129,6 +131,8 @@ impl Builder {
 
     fn store_output(&mut self, name: &str, value: &Value) -> Result<()> {
         let view = self.signal(value)?;
+        let varies = self.graph[view.tensor].constant.is_none();
+        ensure!(varies, "it does not depend on the model's input; leave it out of the export");
         let stored = self.store(&view)?;
         let taken = self.graph.inputs.contains(&stored) || self.graph.outputs.contains(&stored);
         let output = if taken {
@@ -187,14 +191,16 @@ impl Builder {
         }
     }
 
-    fn signal(&self, value: &Value) -> Result<View> {
+    /// A value as a view of a tensor, which for a constant is a new one.
+    fn signal(&mut self, value: &Value) -> Result<View> {
         match value {
             Value::Signal(view) => Ok(view.clone()),
-            _ => Err(invalid!("it does not depend on the model's input; fold it before export")),
+            Value::Constant(array) => Ok(View::plain(self.tensor(value)?, &array.shape)),
+            Value::Skipped => Err(invalid!("it follows a node that was skipped")),
         }
     }
 
-    /// Adds a node, after checking it.
+    /// Adds a node, after checking it. One that reads only constants is run now instead.
     fn node(
         &mut self,
         op: Op,
@@ -207,9 +213,28 @@ impl Builder {
         let node =
             Node { name: self.name.clone(), op, inputs: inputs.to_vec(), outputs: vec![output] };
         self.graph[output].validate()?;
-        self.graph.validate_node(&node)?;
-        self.graph.nodes.push(node);
+        if inputs.iter().all(|&input| self.graph[input].constant.is_some()) {
+            self.graph[output].constant = Some(self.evaluate(node)?);
+        } else {
+            self.graph.validate_node(&node)?;
+            self.graph.nodes.push(node);
+        }
         Ok(output)
+    }
+
+    /// What the kernels make of a node's constant inputs.
+    fn evaluate(&mut self, node: Node) -> Result<Constant> {
+        let mut graph = Graph::default();
+        let inputs =
+            Vec::from_iter(node.inputs.iter().map(|&id| graph.add_tensor(self.graph[id].clone())));
+        let first = inputs.first().and_then(|&id| graph[id].constant.take());
+        let first = first.ok_or(invalid!("it has no inputs"))?;
+        graph.inputs = vec![inputs[0]];
+        graph.outputs = vec![graph.add_node(node.op, &inputs, self.graph[node.outputs[0]].clone())];
+        graph.validate()?;
+        self.spend(graph.cost().macs + graph.tensors.iter().map(Tensor::values).sum::<usize>())?;
+        let mut runner = Model { graph, about: About::default() }.runner()?;
+        Ok(Constant::new(&runner.run_raw(first.values())?))
     }
 
     /// Adds a node that depends on the shapes of its operands.
@@ -223,7 +248,8 @@ impl Builder {
     /// A tensor with the values and the shape of `value`.
     fn tensor(&mut self, value: &Value) -> Result<TensorId> {
         let Value::Constant(array) = value else {
-            let stored = self.store(&self.signal(value)?)?;
+            let view = self.signal(value)?;
+            let stored = self.store(&view)?;
             return self.with_shape(stored, value.shape());
         };
         self.spend(array.values.len())?;

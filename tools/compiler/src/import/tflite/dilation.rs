@@ -35,7 +35,7 @@ impl<'a> Reader<'a> {
             })
         };
         let window = Window { rows: dilate(plain.rows, 0)?, columns: dilate(plain.columns, 1)? };
-        self.b.element = self.file.tensor(op.required(0)?)?.element()?;
+        self.b.element = self.scope.file.tensor(op.required(0)?)?.element()?;
         let result = self.b.conv(&x, filters, window, clamp)?;
         if given.rank() == 3 { result.squeeze(&[1]) } else { Ok(result) }
     }
@@ -58,7 +58,8 @@ impl<'a> Reader<'a> {
     fn source(&self, op: &Operator, kinds: &[&str]) -> Result<Operator<'a>> {
         let mut source = self.writer(op)?;
         if ["EXPAND_DIMS", "SQUEEZE", "RESHAPE"].contains(&source.kind.as_str()) {
-            let shape = |op: &Operator| Result::<_>::Ok(self.file.tensor(op.required(0)?)?.shape);
+            let shape =
+                |op: &Operator| Result::<_>::Ok(self.scope.file.tensor(op.required(0)?)?.shape);
             let one_row = match (&shape(&source)?[..], &shape(op)?[..]) {
                 ([_, signal @ ..], [_, 1, row @ ..]) | ([_, 1, row @ ..], [_, signal @ ..])
                     if signal == row =>
@@ -75,6 +76,6 @@ impl<'a> Reader<'a> {
     }
 
     fn writer(&self, op: &Operator) -> Result<Operator<'a>> {
-        self.file.operator(*self.writers.get(&op.required(0)?).ok_or(invalid!("{NOT_A_DILATION}"))?)
+        self.scope.writer(op.required(0)?)?.ok_or(invalid!("{NOT_A_DILATION}"))
     }
 }

@@ -3,75 +3,128 @@
 mod dilation;
 mod operators;
 mod schema;
+mod variables;
 mod weighted;
 
 use std::collections::HashMap;
 
 use schema::{File, Operator, Scales, Tensor};
+use variables::Resources;
 
-use super::builder::{Array, Builder, Encoding, Kind, Value};
+use super::builder::{Array, Builder, Encoding, Kind, Value, Variable};
 use crate::error::{ensure, invalid};
 use crate::graph::{Element, MAX_NODES, Quantization};
 use crate::{Model, Result};
 
+/// How deep subgraphs may call each other.
+const MAX_DEPTH: usize = 8;
+/// The most operators that are translated, with each counted as often as it is called.
+const MAX_OPERATORS: usize = 10 * MAX_NODES;
+
 pub(crate) fn read(bytes: &[u8]) -> Result<Model> {
     let file = File::new(bytes)?;
-    let (inputs, outputs, nodes) =
-        (file.inputs.clone(), file.outputs.clone(), file.operators.len());
-    ensure!(nodes <= MAX_NODES, "the model has more than {MAX_NODES} nodes");
-    let mut reader = Reader {
-        file,
-        b: Builder::new(bytes.len(), false),
-        values: HashMap::new(),
-        writers: HashMap::new(),
-    };
+    let (inputs, outputs) = (file.inputs.clone(), file.outputs.clone());
+    let (scope, b) = (Scope::new(file, 0)?, Builder::new(bytes.len(), false));
+    let mut reader = Reader { scope, b, resources: Resources::default(), translated: 0 };
     for index in inputs {
-        let tensor = reader.file.tensor(index)?;
+        let tensor = reader.scope.file.tensor(index)?;
         reader.b.begin(&tensor.name);
         let input = reader.input(&tensor).unwrap_or_else(|error| reader.b.refuse("input", &error));
-        reader.values.insert(index, input);
+        reader.scope.values.insert(index, input);
     }
-    for index in 0..nodes {
-        let operator = reader.file.operator(index)?;
-        reader.node(&operator)?;
-        reader.writers.extend(operator.outputs.iter().map(|&output| (output, index)));
-    }
+    reader.run(0..reader.scope.file.operators.len())?;
     for index in outputs {
         let value = reader.value(index);
-        reader.b.output(&reader.file.tensor(index)?.name, value);
+        reader.b.output(&reader.scope.file.tensor(index)?.name, value);
     }
     reader.b.finish()
 }
 
 struct Reader<'a> {
-    file: File<'a>,
+    scope: Scope<'a>,
     b: Builder,
-    /// The file's tensors that have been met, by their index.
+    resources: Resources,
+    translated: usize,
+}
+
+/// The subgraph that is being translated.
+struct Scope<'a> {
+    file: File<'a>,
+    /// How many calls led here.
+    depth: usize,
+    /// Its tensors that have been met, by their index.
     values: HashMap<i64, Value>,
+    /// Those that hold state.
+    variables: HashMap<i64, Variable>,
     /// The operator that writes each tensor.
     writers: HashMap<i64, usize>,
 }
 
+impl<'a> Scope<'a> {
+    fn new(file: File<'a>, depth: usize) -> Result<Self> {
+        ensure!(file.operators.len() <= MAX_NODES, "the model has more than {MAX_NODES} nodes");
+        ensure!(depth <= MAX_DEPTH, "its subgraphs call each other more than {MAX_DEPTH} deep");
+        let mut writers = HashMap::new();
+        for index in 0..file.operators.len() {
+            writers.extend(file.operator(index)?.outputs.into_iter().map(|output| (output, index)));
+        }
+        Ok(Self { file, depth, values: HashMap::new(), variables: HashMap::new(), writers })
+    }
+
+    fn writer(&self, tensor: i64) -> Result<Option<Operator<'a>>> {
+        self.writers.get(&tensor).map(|&index| self.file.operator(index)).transpose()
+    }
+}
+
 impl<'a> Reader<'a> {
+    /// Translates or refuses these operators. Only a damaged file is an error.
+    fn run(&mut self, operators: impl IntoIterator<Item = usize>) -> Result<()> {
+        operators.into_iter().try_for_each(|index| self.node(&self.scope.file.operator(index)?))
+    }
+
+    /// Does `work` in another subgraph.
+    fn within<T>(&mut self, subgraph: u32, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        ensure!(
+            self.translated <= MAX_OPERATORS,
+            "its loops come to over {MAX_OPERATORS} operators"
+        );
+        let scope = Scope::new(self.scope.file.subgraph(subgraph)?, self.scope.depth + 1)?;
+        self.translated += 1 + scope.file.operators.len();
+        let outer = std::mem::replace(&mut self.scope, scope);
+        let result = work(self);
+        self.scope = outer;
+        result
+    }
+
+    /// Translates a whole subgraph on these inputs, and gives its outputs.
+    fn call(&mut self, subgraph: u32, inputs: Vec<Value>) -> Result<Vec<Value>> {
+        self.within(subgraph, |reader| {
+            let File { inputs: indices, outputs, operators, .. } = reader.scope.file.clone();
+            ensure!(indices.len() == inputs.len(), "its subgraph has {} inputs", indices.len());
+            reader.scope.values.extend(indices.into_iter().zip(inputs));
+            reader.run(0..operators.len())?;
+            outputs.into_iter().map(|index| reader.value(index)).collect()
+        })
+    }
+
     fn input(&mut self, tensor: &Tensor) -> Result<Value> {
         let size = |(axis, &size)| (tensor.signature.get(axis) != Some(&-1)).then_some(size);
         let sizes: Vec<_> = tensor.shape.iter().enumerate().map(size).collect();
         self.b.input(&tensor.name, &sizes, tensor.element()?)
     }
 
-    /// Translates or refuses an operator. Only a damaged file is an error.
     fn node(&mut self, operator: &Operator<'a>) -> Result<()> {
         for &index in operator.inputs.iter().filter(|&&index| index != -1) {
-            self.file.tensor(index)?;
+            self.scope.file.tensor(index)?;
         }
         let outputs: Result<Vec<_>> =
-            operator.outputs.iter().map(|&i| self.file.tensor(i)).collect();
+            operator.outputs.iter().map(|&i| self.scope.file.tensor(i)).collect();
         let outputs = outputs?;
         self.b.begin(outputs.first().map_or("", |output| &output.name));
         let values = self
             .translate(operator, &outputs)
             .unwrap_or_else(|error| vec![self.b.refuse(&operator.kind, &error); outputs.len()]);
-        self.values.extend(operator.outputs.iter().copied().zip(values));
+        self.scope.values.extend(operator.outputs.iter().copied().zip(values));
         Ok(())
     }
 
@@ -81,7 +134,10 @@ impl<'a> Reader<'a> {
         self.b.element = declared.and_then(Result::ok).unwrap_or(Element::F32);
         let values = match operator.kind.as_str() {
             "SPLIT" | "SPLIT_V" | "UNPACK" => self.split(operator)?,
-            _ => vec![self.operator(operator)?],
+            _ => match self.resource(operator, outputs)? {
+                Some(values) => values,
+                None => vec![self.operator(operator)?],
+            },
         };
         ensure!(values.len() == outputs.len(), "it has {} outputs", outputs.len());
         values.iter().zip(outputs).map(|(value, output)| self.conform(value, output)).collect()
@@ -101,17 +157,21 @@ impl<'a> Reader<'a> {
     }
 
     fn value(&mut self, index: i64) -> Result<Value> {
-        if let Some(value) = self.values.get(&index) {
+        if let Some(value) = self.scope.values.get(&index) {
             return self.b.operand(value.clone());
         }
-        let tensor = self.file.tensor(index)?;
+        let tensor = self.scope.file.tensor(index)?;
+        if tensor.is_variable()? {
+            let variable = self.variable_tensor(index)?;
+            return Ok(self.b.read(variable));
+        }
         let present = !tensor.data.is_empty() || tensor.shape.contains(&0);
-        ensure!(present, "nothing writes tensor {:?}; state is not supported", tensor.name);
+        ensure!(present, "nothing writes tensor {:?}", tensor.name);
         let mut array = self.b.decode(&tensor.shape, tensor.encoding()?, tensor.data)?;
         if let Ok(Element::I8(quantization)) = tensor.element() {
             array.kind = Kind::Quantized(quantization);
         }
-        self.values.insert(index, array.clone().into());
+        self.scope.values.insert(index, array.clone().into());
         Ok(array.into())
     }
 
@@ -119,7 +179,7 @@ impl<'a> Reader<'a> {
     fn real(&mut self, index: i64) -> Result<Array> {
         let array = self.value(index)?.constant()?.clone();
         let Some(Scales { scales, zero_points, axis }) =
-            self.file.tensor(index)?.scales()?.filter(|_| !array.kind.is_real())
+            self.scope.file.tensor(index)?.scales()?.filter(|_| !array.kind.is_real())
         else {
             return Ok(array.with_kind(Kind::F32));
         };

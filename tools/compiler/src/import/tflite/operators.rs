@@ -159,7 +159,7 @@ impl Reader<'_> {
     }
 
     fn cast(&mut self, op: &Operator) -> Result<Value> {
-        let to = self.file.tensor(op.outputs.first().copied().unwrap_or(-1))?.encoding()?;
+        let to = self.scope.file.tensor(op.outputs.first().copied().unwrap_or(-1))?.encoding()?;
         let x = self.operand(op, 0)?;
         // A cast reads the stored values, not what they stand for.
         let stored = match self.b.element_of(&x) {

@@ -67,15 +67,17 @@ impl<'a> Table<'a> {
         Ok(vector.iter().collect())
     }
 
-    fn text(self, slot: usize) -> Result<String> {
+    pub fn text(self, slot: usize) -> Result<String> {
         let bytes: &[u8] = self.get(slot)?;
         Ok(String::from_utf8_lossy(&bytes[..bytes.len().min(MAX_NAME)]).into_owned())
     }
 }
 
-/// A model's first subgraph, which is the one that runs.
+/// One subgraph of a model. The first is the one that runs, and it may call the others.
+#[derive(Clone)]
 pub(super) struct File<'a> {
     bytes: &'a [u8],
+    model: Table<'a>,
     codes: Tables<'a>,
     buffers: Tables<'a>,
     tensors: Tables<'a>,
@@ -119,9 +121,19 @@ impl<'a> File<'a> {
         let model = Table::from_buffer(whole, 0).map_err(damaged)?;
         let version: u32 = model.get(0)?;
         ensure!(version == 3, "the file has schema version {version}, and thumbnet reads 3");
-        let subgraph = model.get::<Tables>(2)?.get(0)?;
+        Self::open(bytes, model, 0)
+    }
+
+    /// Another subgraph of the same model.
+    pub fn subgraph(&self, index: u32) -> Result<Self> {
+        Self::open(self.bytes, self.model, index as usize)
+    }
+
+    fn open(bytes: &'a [u8], model: Table<'a>, index: usize) -> Result<Self> {
+        let subgraph = model.get::<Tables>(2)?.get(index)?;
         Ok(Self {
             bytes,
+            model,
             codes: model.get(1)?,
             buffers: model.get(4)?,
             tensors: subgraph.get(0)?,
@@ -167,6 +179,11 @@ impl<'a> File<'a> {
 }
 
 impl Tensor<'_> {
+    /// Whether an operator keeps its state in it.
+    pub fn is_variable(&self) -> Result<bool> {
+        self.table.get(5)
+    }
+
     pub fn encoding(&self) -> Result<Encoding> {
         ensure!(
             self.table.optional::<Table>(6)?.is_none(),

@@ -81,7 +81,7 @@ impl Reader<'_> {
             let bias = bias.map(|bias| self.real(bias)).transpose()?;
             return Ok(Filters { weights: self.real(weights)?, bias, scales: None });
         }
-        let tensor = self.file.tensor(weights)?;
+        let tensor = self.scope.file.tensor(weights)?;
         let int8 = tensor.encoding()? == Encoding::I8;
         let Some(Scales { scales, zero_points, axis }) = tensor.scales()?.filter(|_| int8) else {
             return Err(invalid!("its weights are not int8; convert the model to int8, not uint8"));
@@ -91,7 +91,7 @@ impl Reader<'_> {
             "its weights are not symmetric for each output channel; convert the model again"
         );
         if let Some(bias) = bias {
-            let int32 = self.file.tensor(bias)?.encoding()? == Encoding::I32;
+            let int32 = self.scope.file.tensor(bias)?.encoding()? == Encoding::I32;
             ensure!(int32, "its biases are not int32; convert the model again");
         }
         let mut constant = |index| self.value(index)?.constant().cloned();
