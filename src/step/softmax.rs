@@ -39,8 +39,8 @@ impl Step for Softmax {
 
     #[inline(always)]
     fn run_rows(&self, frame: Frame, rows: Range<usize>) -> Option<()> {
-        let (scores, input, output) = self.scores(frame, rows)?;
-        scores.probabilities(input, output)
+        let (Scores { rows, classes, exponentials }, input, output) = self.scores(frame, rows)?;
+        probabilities((rows, classes), exponentials, input, output)
     }
 }
 
@@ -75,6 +75,18 @@ impl Softmax {
     }
 }
 
+/// Out of line, to keep its registers out of the model's frame. Unlike a struct, these arguments
+/// still fold into constants where a model has only one softmax.
+#[inline(never)]
+fn probabilities(
+    (rows, classes): (usize, usize),
+    exponentials: &[i32],
+    input: Values,
+    output: Values,
+) -> Option<()> {
+    Scores { rows, classes, exponentials }.probabilities(input, output)
+}
+
 #[derive(Clone, Copy)]
 struct Scores<'a> {
     rows: usize,
@@ -83,7 +95,7 @@ struct Scores<'a> {
 }
 
 impl Scores<'_> {
-    #[inline(never)]
+    #[inline(always)]
     fn probabilities(self, input: Values, output: Values) -> Option<()> {
         self.each_row(input, output, |scores, output, largest, sum| {
             let zeros = sum.leading_zeros();

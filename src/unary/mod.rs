@@ -47,6 +47,8 @@ functions! {
     LeakyRelu(slope: f32) = leaky_relu::LeakyRelu,
     /// `x * relu6(x + 3) / 6`.
     HardSwish = hard_swish::HardSwish,
+    /// 0 within these limits, and 1 beyond them.
+    Outside(limits: Clamp) = outside::Outside,
     /// The logistic function.
     Sigmoid = sigmoid::Sigmoid,
     /// The hyperbolic tangent.

@@ -28,6 +28,18 @@ fn real_values_go_in_and_come_out() {
 }
 
 #[test]
+fn the_constants_and_whole_numbers_feed_a_standardised_input() {
+    let mut arena = sample::Arena::new();
+    assert_eq!(arena.set_readings(&[104, -1500], &[1, 1000]), 0);
+    assert_eq!(*arena.input_mut(), [5, -15]);
+    let real = |c: usize, stored: i32| {
+        sample::INPUT_OFFSETS[c]
+            + sample::INPUT_SCALES[c] * (stored - sample::INPUT.zero_point) as f32
+    };
+    assert_eq!([real(0, 5), real(1, -15)], [104.0, -1.5]);
+}
+
+#[test]
 fn raw_bytes_follow_each_other() {
     let (mut arena, input) = (sample::Arena::new(), [9, 200, 90, 111]);
     arena.set_input_bytes(&input);

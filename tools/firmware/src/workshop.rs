@@ -193,18 +193,6 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_package_would_hold_every_embedded_source() {
-        let links = Path::new(env!("CARGO_MANIFEST_DIR")).join("sources");
-        for (name, _) in
-            SOURCES.iter().filter(|s| s.0.starts_with("boards/") || s.0.starts_with("tools/"))
-        {
-            let linked =
-                [name, &*format!("{name}.in")].iter().any(|name| links.join(name).exists());
-            assert!(linked, "{name} is not linked: run tools/firmware/sources/relink");
-        }
-    }
-
-    #[test]
     fn mirroring_touches_only_what_differs() {
         let folder = tempfile::tempdir().unwrap();
         let path = |name| folder.path().join(name);

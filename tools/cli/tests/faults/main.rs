@@ -2,8 +2,10 @@
 //! look like them.
 
 mod clocks;
+mod detectors;
 #[path = "../folder/mod.rs"]
 mod folder;
+mod inputs;
 mod outputs;
 mod pictures;
 mod pipes;

@@ -2,6 +2,7 @@
 //! and each activation has a scale and a zero point.
 
 mod balance;
+mod detector;
 mod ranges;
 mod rewrite;
 
@@ -10,11 +11,13 @@ use thumbnet::window::{Convolution, Shape};
 use crate::error::ensure;
 use crate::graph::{Binary, Conv, Graph, Node, Op, Parameters};
 use crate::{Model, Result};
+use detector::Detector;
 
 /// The int8 form of an f32 model.
 ///
 /// `examples` holds real inputs back to back, before any [`Scaling`](crate::Scaling). They should
-/// span what the model will meet, because values beyond them saturate.
+/// span what the model will meet, because values beyond them saturate. A detector flags
+/// input that does.
 pub fn quantize(model: &Model, examples: &[f32]) -> Result<Model> {
     model.validate()?;
     let graph = &model.graph;
@@ -27,8 +30,13 @@ pub fn quantize(model: &Model, examples: &[f32]) -> Result<Model> {
     channel_arithmetic_to_depthwise(&mut model.graph);
     balance::input(&mut model, examples);
     let spans = balance::output(&mut model, examples)?;
-    let ranges = ranges::calibrate(&model, examples)?;
+    let cases = model.runner()?.encode(examples)?;
+    let detector = Detector::new(&model, &bytemuck::pod_collect_to_vec(&cases))?;
+    let cases = detector.as_ref().map_or(&cases[..], |found| bytemuck::cast_slice(&found.cases));
+    let mut ranges = ranges::calibrate(&model, cases)?;
+    detector.iter().for_each(|detector| detector.widen(&model.graph, &mut ranges));
     model.graph = rewrite::to_int8(&model.graph, &ranges);
+    detector.iter().for_each(|detector| detector.guard(&mut model.graph));
     if let Some(spans) = spans {
         spans.restore(&mut model.graph);
     }

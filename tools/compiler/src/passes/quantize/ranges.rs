@@ -6,9 +6,9 @@ use crate::range::{Range, Seen};
 use crate::tensor::real_values;
 use crate::{Model, Result, Task};
 
-/// The range for each tensor: what it holds on the examples, less what no reader can tell apart.
-pub(super) fn calibrate(model: &Model, examples: &[f32]) -> Result<Vec<Range>> {
-    let (graph, seen) = (&model.graph, observe(model, examples)?);
+/// The range for each tensor: what it holds on the raw cases, less what no reader can tell apart.
+pub(super) fn calibrate(model: &Model, cases: &[u8]) -> Result<Vec<Range>> {
+    let (graph, seen) = (&model.graph, observe(model, cases)?);
     let mut ranges = vec![Range::EMPTY; seen.len()];
     for id in graph.inputs.iter().copied().chain(graph.results()) {
         ranges[id.0] = seen[id.0].values;
@@ -34,7 +34,7 @@ pub(super) fn calibrate(model: &Model, examples: &[f32]) -> Result<Vec<Range>> {
     Ok(ranges)
 }
 
-fn observe(model: &Model, examples: &[f32]) -> Result<Vec<Seen>> {
+fn observe(model: &Model, cases: &[u8]) -> Result<Vec<Seen>> {
     let Graph { tensors, .. } = &model.graph;
     let unseen = Seen { values: Range::EMPTY, weakest_winner: f32::INFINITY };
     let (mut seen, mut overflow) = (vec![unseen; tensors.len()], None);
@@ -50,7 +50,6 @@ fn observe(model: &Model, examples: &[f32]) -> Result<Vec<Seen>> {
         }
     };
     let mut tracer = model.tracer()?;
-    let cases = tracer.runner().encode(examples)?;
     for case in cases.chunks(tracer.runner().input_bytes()) {
         tracer.trace(case, &mut record)?;
     }

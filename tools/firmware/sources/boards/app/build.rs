@@ -1,1 +1,0 @@
-../../../../../boards/app/build.rs

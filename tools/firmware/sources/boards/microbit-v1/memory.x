@@ -1,1 +1,0 @@
-../../../../../boards/microbit-v1/memory.x

@@ -1,1 +1,0 @@
-../../../../../boards/pico/memory.x

@@ -1,1 +1,0 @@
-../../../../../boards/pico2/memory.x

@@ -1,1 +1,0 @@
-../../../../../boards/stm32f100/memory.x

@@ -1,1 +1,0 @@
-../../../../../boards/stm32f405/memory.x
