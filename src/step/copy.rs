@@ -6,7 +6,7 @@ use bytemuck::Pod;
 
 use super::frame::{Frame, Step, flat_rows, flat_values};
 use super::walk::{Band, Loop, outer_turns, walk};
-use crate::kernel::elementwise::copy;
+use crate::kernel::elementwise::{copy, copy_bytes};
 
 /// A transposition, a slice, or one part of a concatenation or of padding.
 ///
@@ -47,6 +47,19 @@ impl<const RANK: usize> Step for Move<RANK> {
     #[inline(always)]
     fn run(&self, frame: Frame) -> Option<()> {
         match self.width {
+            // Long runs go many words at a time, whatever their alignment.
+            width if matches!(self.inner.strides, [1, 1]) && width * self.inner.count >= 32 => {
+                let (memory, len) = (frame.shared(), width * self.inner.count);
+                let (input, output) = (memory.source(0)?, memory.tail(1)?);
+                walk(
+                    &self.outer,
+                    self.start,
+                    #[inline(always)]
+                    |[from, to]| {
+                        copy_bytes(input, width * from, output.get(width * to..)?.get(..len)?)
+                    },
+                )
+            }
             1 => self.copy::<u8>(frame),
             2 => self.copy::<u16>(frame),
             _ => self.copy::<u32>(frame),

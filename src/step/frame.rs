@@ -51,6 +51,8 @@ pub struct Frame<'a> {
     pub state: &'a mut [u32],
     /// The step's tensors.
     pub operands: &'a [Operand<'a>],
+    /// In a loop, how many turns have gone before.
+    pub turn: usize,
 }
 
 impl<'a> Frame<'a> {

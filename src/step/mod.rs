@@ -20,6 +20,7 @@ mod real_pool;
 mod real_softmax;
 mod reduce;
 mod softmax;
+mod turn;
 mod walk;
 
 pub use arithmetic::{Arithmetic, Product, Rescale, Sum, Term};
@@ -35,6 +36,7 @@ pub use real_pool::RealPool;
 pub use real_softmax::RealSoftmax;
 pub use reduce::{Fold, Mean, RealReduce, Reduction};
 pub use softmax::{LogSoftmax, Softmax};
+pub use turn::{Blank, Put, Sweep, Take};
 pub use walk::Loop;
 
 pub use crate::kernel::Backend;

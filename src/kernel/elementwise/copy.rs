@@ -31,6 +31,24 @@ pub fn lookup(table: &[u8; 256], input: &[Cell<u8>], output: &[Cell<u8>]) {
     }
 }
 
+/// Fills `output` with the bytes from `first` on. The two may overlap only if the output starts
+/// below the input, and both starts and the length are whole words.
+#[inline(always)]
+pub fn copy_bytes(input: Source<u8>, first: usize, output: &[Cell<u8>]) -> Option<()> {
+    let (len, to) = (output.len(), output.as_ptr() as *mut u8);
+    let from = input.span(first, len)?;
+    // SAFETY: both sides hold `len` bytes, and cells may be written through a shared borrow.
+    unsafe {
+        #[cfg(thumb)]
+        if len != 0 {
+            crate::kernel::thumb::stage::copy_rows(to.cast(), from.cast(), len, 1, 0, 0);
+        }
+        #[cfg(not(thumb))]
+        from.copy_to(to, len);
+    }
+    Some(())
+}
+
 /// Copies `count` values, starting at `first` and stepping by `strides` in the input and output.
 #[inline(always)]
 pub fn copy<T: Pod>(

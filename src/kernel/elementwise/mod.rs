@@ -6,6 +6,6 @@ mod estimate;
 mod product;
 
 pub use combine::{Combine, Run};
-pub use copy::{copy, lookup};
+pub use copy::{copy, copy_bytes, lookup};
 pub use estimate::Estimate;
 pub use product::ShortProduct;

@@ -9,7 +9,7 @@ pub mod dsp;
 mod patches;
 pub mod plan;
 #[cfg(thumb)]
-mod stage;
+pub mod stage;
 #[cfg(thumb2)]
 pub mod thumb2;
 #[cfg(thumb)]

@@ -83,7 +83,7 @@ unsafe fn fill(to: *mut i8, bytes: usize, word: u32) {
 /// # Safety
 /// Neither count may be zero, and the rows must be readable from `from` and writable from `to`.
 #[unsafe(naked)]
-unsafe extern "C" fn copy_rows(
+pub unsafe extern "C" fn copy_rows(
     to: *mut i8,
     from: *const i8,
     len: usize,

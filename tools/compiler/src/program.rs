@@ -20,6 +20,8 @@ pub struct Program {
     pub(crate) start: Vec<Call<Location>>,
     pub(crate) summaries: Vec<StepSummary>,
     pub(crate) steps: Vec<Vec<Call<Location>>>,
+    /// The steps that each loop repeats, and its turns.
+    pub(crate) loops: Vec<(Range<usize>, usize)>,
     /// Where each tensor is once this many steps have run, and its bytes.
     pub(crate) written: Vec<(usize, TensorId, Location, usize)>,
 }
@@ -68,11 +70,13 @@ pub struct StepSummary {
     pub name: String,
     /// The kernel of an int8 convolution.
     pub kernel: Option<&'static str>,
-    /// The indices of the graph's nodes that it does the work of; none if it only moves state.
+    /// The indices of the graph's nodes that it does the work of; none if it only makes a copy.
     pub nodes: Vec<usize>,
+    /// How many times it runs, which is more than once in a loop.
+    pub turns: usize,
     /// The shape that it writes.
     pub shape: Vec<usize>,
-    /// Its multiply-accumulates, without those of the channels that were dropped.
+    /// Its multiply-accumulates in all turns, without those of the channels that were dropped.
     pub macs: usize,
     /// The cycles that the compiler's cost model expects, where it has one for the kernel.
     pub expected_cycles: Option<u64>,
@@ -115,6 +119,26 @@ impl Program {
     /// The steps, in the order in which they run.
     pub fn steps(&self) -> &[StepSummary] {
         &self.summaries
+    }
+
+    /// The index of each step as it runs, with its turn.
+    pub fn order(&self) -> impl Iterator<Item = (usize, usize)> + use<> {
+        let runs = self.runs().into_iter();
+        runs.flat_map(|(steps, turns)| {
+            (0..turns).flat_map(move |turn| steps.clone().map(move |step| (step, turn)))
+        })
+    }
+
+    /// All the steps, as runs that are each repeated so many times.
+    pub(crate) fn runs(&self) -> Vec<(Range<usize>, usize)> {
+        let (mut runs, mut next) = (Vec::new(), 0);
+        for (steps, turns) in &self.loops {
+            runs.extend([(next..steps.start, 1), (steps.clone(), *turns)]);
+            next = steps.end;
+        }
+        runs.push((next..self.steps.len(), 1));
+        runs.retain(|(steps, _)| !steps.is_empty());
+        runs
     }
 
     /// The distinct blocks of constants, in order of first use.

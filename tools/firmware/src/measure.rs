@@ -3,7 +3,7 @@
 use std::iter;
 
 use thumbnet_build::Model;
-use thumbnet_build::compile::Goal;
+use thumbnet_build::compile::{Goal, Program};
 
 use crate::{Cpu, Cycles, Error, Firmware, Outcome, Result, Runner, Subject};
 
@@ -71,12 +71,12 @@ impl Runner {
         link_all: bool,
     ) -> Result<Measurement> {
         let input = input.unwrap_or_else(|| random_cases(model, default_cases(model)));
-        let (subject, steps, state_bytes) = match work {
+        let (subject, program) = match work {
             Work::Inference(goal) => {
                 let program = model.compile(self.cpu.backend(), goal)?;
-                (Subject::program(NAME, &program)?, program.steps().to_vec(), program.state_bytes())
+                (Subject::program(NAME, &program)?, Some(program))
             }
-            Work::TrainingStep => (Subject::training(NAME, model)?, Vec::new(), 0),
+            Work::TrainingStep => (Subject::training(NAME, model)?, None),
         };
 
         let linked = if link_all { &input } else { subject.first_case(&input) };
@@ -86,8 +86,14 @@ impl Runner {
             check_losses(&outcome.outputs, firmware.subjects()[0].output_bytes())?;
         }
         let cycles = firmware.cycles(&[&input])?.remove(0);
-        let layers = (steps.iter().zip(&cycles.steps))
-            .map(|(step, &cycles)| StepCost {
+        let (steps, state_bytes) =
+            program.as_ref().map_or((&[][..], 0), |p| (p.steps(), p.state_bytes()));
+        let mut by_step = vec![0; steps.len()];
+        for ((step, _), cycles) in program.iter().flat_map(Program::order).zip(&cycles.steps) {
+            by_step[step] += cycles;
+        }
+        let layers = (steps.iter().zip(by_step))
+            .map(|(step, cycles)| StepCost {
                 kind: step.kind.clone(),
                 kernel: step.kernel,
                 name: step.name.clone(),

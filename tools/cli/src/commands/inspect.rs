@@ -106,7 +106,8 @@ fn steps(program: &Program) -> Table {
     for (index, step) in program.steps().iter().enumerate() {
         let nodes: Vec<String> = step.nodes.iter().map(usize::to_string).collect();
         let kernel = step.kernel.unwrap_or_default().into();
-        let text = [index.to_string(), step.kind.clone(), kernel, nodes.join(" ")];
+        let turns = if step.turns > 1 { format!(", {} times", step.turns) } else { String::new() };
+        let text = [index.to_string(), step.kind.clone() + &turns, kernel, nodes.join(" ")];
         let bytes = [step.constant_bytes, step.scratch_bytes, step.live_bytes, step.output.start];
         steps.add_row(text.into_iter().chain(bytes.map(|n| n.to_string())));
     }

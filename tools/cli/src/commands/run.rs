@@ -88,18 +88,21 @@ fn execute(model: &Model, cpu: Option<Cpu>, input: &[u8]) -> anyhow::Result<Vec<
     })
 }
 
-/// Makes every node's output an output of the model, which works on any core.
+/// Makes every node's output an output of the model, which works on any core. What a loop
+/// computes in each turn is left out.
 fn trace(model: &Model, cpu: Option<Cpu>, input: &[u8], files: &[Output]) -> anyhow::Result<()> {
     let mut open = model.clone();
     open.about.task = Default::default();
-    open.graph.outputs = model.graph.nodes.iter().map(|node| node.output()).collect();
+    let within_loops = model.graph.within_loops();
+    let nodes = || model.graph.nodes.iter().enumerate().filter(|node| !within_loops[node.0]);
+    open.graph.outputs = nodes().map(|(_, node)| node.output()).collect();
     let outputs = execute(&open, cpu, input)?;
     let case: usize = open.graph.outputs.iter().map(|&id| model.graph[id].bytes()).sum();
 
     let mut listing =
         table(["node", "op", "name", "output", "type", "min", "mean", "max", "starts"]);
     let mut start = 0;
-    for (index, node) in model.graph.nodes.iter().enumerate() {
+    for (index, node) in nodes() {
         let tensor = &model.graph[node.output()];
         let range = start..start + tensor.bytes();
         start = range.end;

@@ -138,20 +138,25 @@ impl Runner {
             cast_slice_mut(&mut memory.arena)[port.range()].copy_from_slice(raw);
         }
         if memory.state.last() == Some(&0) {
-            memory.run(&program.start);
+            memory.run(&program.start, 0);
         }
-        let mut written = program.written.iter().peekable();
-        for done in 0..=program.steps.len() {
-            while let Some((_, id, location, bytes)) = written.next_if(|tensor| tensor.0 == done) {
+        let mut show = |done: usize, memory: &Memory| {
+            let later =
+                &program.written[program.written.partition_point(|tensor| tensor.0 < done)..];
+            for (_, id, location, bytes) in later.iter().take_while(|tensor| tensor.0 == done) {
                 watch(*id, &memory.bytes(location)[..*bytes]);
             }
-            memory.run(program.steps.get(done).map_or(&[], |calls| calls));
+        };
+        show(0, memory);
+        for (step, turn) in program.order() {
+            memory.run(&program.steps[step], turn);
+            show(step + 1, memory);
         }
     }
 }
 
 impl Memory {
-    fn run(&mut self, calls: &[Call<Location>]) {
+    fn run(&mut self, calls: &[Call<Location>], turn: usize) {
         for Call { work, operands } in calls {
             let Work::Step(step) = work else { unreachable!("the host has only portable kernels") };
             let operands: Vec<Operand> = operands.iter().map(operand).collect();
@@ -159,9 +164,9 @@ impl Memory {
             let Self { arena, state, row_by_row } = self;
             let done = match row_by_row {
                 true => (0..step.rows()).try_for_each(|row| {
-                    step.run_rows(Frame { arena, state, operands }, row..row + 1)
+                    step.run_rows(Frame { arena, state, operands, turn }, row..row + 1)
                 }),
-                false => step.run(Frame { arena, state, operands }),
+                false => step.run(Frame { arena, state, operands, turn }),
             };
             done.expect("a step's tensors lie within its memory");
         }

@@ -95,22 +95,37 @@ impl Program {
             writeln!(start, "    if state[STATE_BYTES / 4 - 1] == 0 {{")?;
             for (part, call) in self.start.iter().enumerate() {
                 write_call(out, &format!("start_{part}"), call, &numbers)?;
-                writeln!(start, "        start_{part}(arena, state, None);")?;
+                writeln!(start, "        start_{part}(arena, state, 0, None);")?;
             }
             writeln!(start, "    }}")?;
         }
-        for (step, (parts, summary)) in self.steps.iter().zip(&self.summaries).enumerate() {
-            writeln!(out, "\n// {}, giving {:?}", summary.kind, summary.shape)?;
-            for (part, call) in parts.iter().enumerate() {
-                let (name, count) = (format!("step_{step}{}", suffix(part)), call.work.rows());
-                write_call(out, &name, call, &numbers)?;
-                writeln!(calls, "    {name}(arena, state, None);")?;
-                writeln!(
-                    rows,
-                    "    (0..{count}).for_each(|row| {name}(arena, state, Some(row..row + 1)));"
-                )?;
+        for (steps, turns) in self.runs() {
+            let (indent, turn) = if turns > 1 { ("        ", "turn") } else { ("    ", "0") };
+            if turns > 1 {
+                // A count that the optimiser can see would have it write out every turn.
+                let head = format!("    for turn in 0..::core::hint::black_box({turns}) {{\n");
+                [&mut calls, &mut rows].into_iter().for_each(|text| text.push_str(&head));
             }
-            writeln!(calls, "    after_step({step});")?;
+            for step in steps {
+                writeln!(
+                    out,
+                    "\n// {}, giving {:?}",
+                    self.summaries[step].kind, self.summaries[step].shape
+                )?;
+                for (part, call) in self.steps[step].iter().enumerate() {
+                    let (name, count) = (format!("step_{step}{}", suffix(part)), call.work.rows());
+                    write_call(out, &name, call, &numbers)?;
+                    writeln!(calls, "{indent}{name}(arena, state, {turn}, None);")?;
+                    writeln!(
+                        rows,
+                        "{indent}(0..{count}).for_each(|row| {name}(arena, state, {turn}, Some(row..row + 1)));"
+                    )?;
+                }
+                writeln!(calls, "{indent}after_step({step});")?;
+            }
+            if turns > 1 {
+                [&mut calls, &mut rows].into_iter().for_each(|text| text.push_str("    }\n"));
+            }
         }
         write!(
             out,
@@ -135,7 +150,7 @@ fn write_call(
     writeln!(out, "#[inline(always)]")?;
     writeln!(
         out,
-        "fn {name}(arena: &mut [u32; ARENA_WORDS], state: &mut [u32], rows: Option<Range<usize>>) {{"
+        "fn {name}(arena: &mut [u32; ARENA_WORDS], state: &mut [u32], turn: usize, rows: Option<Range<usize>>) {{"
     )?;
     match (&call.work, &call.operands[..]) {
         (Work::Step(step), operands) => {
@@ -148,7 +163,7 @@ fn write_call(
             writeln!(out, "    let step = const {{ &{} }};", step.source)?;
             writeln!(
                 out,
-                "    call(step, Frame {{ arena, state, operands: &[{}] }}, rows);",
+                "    call(step, Frame {{ arena, state, operands: &[{}], turn }}, rows);",
                 operands.join(", ")
             )?;
         }

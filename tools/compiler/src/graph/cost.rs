@@ -16,7 +16,7 @@ pub struct Cost {
 }
 
 impl Graph {
-    /// The size of one of this graph's nodes.
+    /// The size of one of this graph's nodes, for one turn of any loop.
     pub fn node_cost(&self, node: &Node) -> Cost {
         let inputs = self.all(&node.inputs);
         let macs = node.op.operator().macs(&inputs);
@@ -29,20 +29,22 @@ impl Graph {
         let distinct: BTreeSet<_> =
             self.nodes.iter().flat_map(|node| self.parameters(node)).collect();
         let parameters = distinct.into_iter().map(|id| self[id].values()).sum();
-        let add = |sum: Cost, node: Cost| Cost {
-            links: sum.links + node.links,
-            macs: sum.macs + node.macs,
-            ..sum
+        let add = |sum: Cost, (node, turns): (&Node, usize)| {
+            let Cost { links, macs, .. } = self.node_cost(node);
+            let [links, macs] = [(sum.links, links), (sum.macs, macs)]
+                .map(|(sum, each)| each.saturating_mul(turns).saturating_add(sum));
+            Cost { links, macs, ..sum }
         };
-        self.nodes
-            .iter()
-            .map(|node| self.node_cost(node))
-            .fold(Cost { parameters, ..Cost::default() }, add)
+        self.nodes.iter().zip(self.turns()).fold(Cost { parameters, ..Cost::default() }, add)
     }
 
-    /// A node's constants, less the scales of its weights, which were not learned.
+    /// A node's constants, less those that were not learned: scales, and what a loop starts from.
     fn parameters(&self, node: &Node) -> impl Iterator<Item = TensorId> {
-        let learned = if matches!(node.op, Op::Conv(_)) { 3 } else { node.inputs.len() };
+        let learned = match node.op {
+            Op::Conv(_) => 3,
+            Op::LoopStart(_) => 0,
+            _ => node.inputs.len(),
+        };
         node.inputs.iter().take(learned).copied().filter(|&id| self[id].constant.is_some())
     }
 }

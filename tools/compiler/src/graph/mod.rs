@@ -1,6 +1,7 @@
 //! The form that every reader produces and the rest of the compiler consumes.
 
 mod cost;
+mod loops;
 mod validate;
 
 use serde::{Deserialize, Serialize};

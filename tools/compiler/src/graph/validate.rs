@@ -2,7 +2,7 @@
 
 use std::mem::replace;
 
-use super::{Graph, Node, State, Tensor};
+use super::{Graph, Node, Op, State, Tensor};
 use crate::Result;
 use crate::error::{ensure, invalid};
 
@@ -60,7 +60,7 @@ impl Graph {
                 before.name
             );
         }
-        Ok(())
+        self.validate_loops()
     }
 
     /// Checks a node whose tensors are valid.
@@ -69,7 +69,9 @@ impl Graph {
         let (operator, arity) = (node.op.operator(), node.op.operator().arity());
         let needed = inputs.len().clamp(*arity.start(), *arity.end());
         ensure!(inputs.len() == needed, "it has {} inputs, not {needed}", inputs.len());
-        ensure!(inputs.iter().any(|t| t.constant.is_none()), "all its inputs are constant");
+        let varies =
+            matches!(node.op, Op::LoopStart(_)) || inputs.iter().any(|t| t.constant.is_none());
+        ensure!(varies, "all its inputs are constant");
         let shapes: Vec<&[usize]> = inputs.iter().map(|tensor| &tensor.shape[..]).collect();
         let shapes = operator.shapes(&shapes)?;
         ensure!(

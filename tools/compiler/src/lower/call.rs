@@ -61,6 +61,8 @@ pub enum Reuse {
     InPlace(usize),
     /// It is this input, and needs no calls.
     Unchanged(usize),
+    /// It is the first input from this byte on, which starts a word, and needs no calls.
+    Part(usize),
 }
 
 impl Call {

@@ -1,15 +1,27 @@
 //! Strided copies, which most operators that only move values come down to.
 
+use std::cmp::Reverse;
+
 use thumbnet::step::{Loop, Move};
 
 use super::call::{Call, Place};
 use super::loops::{merge, strides};
 use super::spell::spell;
-use crate::tensor::Tensor;
+use crate::tensor::{Constant, Tensor};
 
 /// Copies all of a tensor, and the padding that fills its last word.
 pub fn duplicate(tensor: &Tensor, ends: [Place; 2]) -> Call {
     copy(ends, 4, [0, 0], vec![Loop { count: tensor.bytes().div_ceil(4), strides: [1, 1] }])
+}
+
+/// Copies a constant, from a single value if it has only one.
+pub fn initialise(tensor: &Tensor, constant: &Constant, to: Place) -> Call {
+    let bytes: &[u8] = constant.values();
+    let first = &bytes[..tensor.element.bytes().min(4)];
+    match bytes.chunks(first.len()).all(|value| value == first) {
+        true => fill(first, bytes.len(), to),
+        false => duplicate(tensor, [Place::Flash(constant.clone()), to]),
+    }
 }
 
 /// Fills `bytes` with copies of a value of up to four bytes.
@@ -61,9 +73,11 @@ pub fn copy_values(
 }
 
 fn copy(ends: [Place; 2], width: usize, start: [usize; 2], mut loops: Vec<Loop<2>>) -> Call {
-    // Any order will do, so the longest loop goes inside.
+    // Any order will do, so a long run goes inside, or else the longest loop.
     loops.retain(|outer| outer.count > 1);
-    loops.sort_by_key(|outer| std::cmp::Reverse(outer.count));
+    loops.sort_by_key(|outer| {
+        Reverse((outer.strides == [1, 1] && width * outer.count >= 32, outer.count))
+    });
     let (&inner, outer) = loops.split_first().unwrap_or((&Loop::ONCE, &[]));
     Call::new(spell!(Move { width, start, inner, outer }), ends)
 }

@@ -1,7 +1,7 @@
 //! Values that know how they are written in Rust, so that the host and firmware get the same step.
 
 use thumbnet::int8::{ConvSpec, Multiplier, Quantization};
-use thumbnet::step::{Arithmetic, Fold, Integer, Term};
+use thumbnet::step::{Arithmetic, Fold, Integer, Sweep, Term};
 use thumbnet::unary::Unary;
 use thumbnet::window::{Convolution, Shape, Window};
 
@@ -61,6 +61,6 @@ pub(crate) use spell;
 
 spelled_as_debug! {
     bool, i32, usize, f32, [i32; 2], [usize; 2], [Term; 2],
-    ConvSpec, Convolution, Multiplier, Quantization, Shape, Window,
+    ConvSpec, Convolution, Multiplier, Quantization, Shape, Sweep, Window,
     Arithmetic => "Arithmetic::", Fold => "Fold::", Integer => "Integer::", Unary => "Unary::",
 }

@@ -24,8 +24,22 @@ pub(super) struct Buffer {
     pub leads: Vec<(usize, usize)>,
 }
 
-/// The arena's size and each buffer's offset. `buffers` are in order of birth.
+/// The arena's size and each buffer's offset.
 pub(super) fn plan(buffers: &[Buffer]) -> (usize, Vec<usize>) {
+    let mut order: Vec<usize> = (0..buffers.len()).collect();
+    order.sort_by_key(|&index| buffers[index].birth);
+    let mut ranks = vec![0; order.len()];
+    order.iter().enumerate().for_each(|(rank, &index)| ranks[index] = rank);
+    let renumbered = |&index: &usize| {
+        let leads = buffers[index].leads.iter().map(|&(other, lead)| (ranks[other], lead));
+        Buffer { leads: leads.collect(), ..buffers[index] }
+    };
+    let (size, offsets) = plan_in_order(&order.iter().map(renumbered).collect::<Vec<_>>());
+    (size, ranks.into_iter().map(|rank| offsets[rank]).collect())
+}
+
+/// The same for buffers that are in order of birth.
+fn plan_in_order(buffers: &[Buffer]) -> (usize, Vec<usize>) {
     let end = |offsets: &[usize]| {
         buffers.iter().zip(offsets).map(|(buffer, at)| at + buffer.size).max().unwrap_or(0)
     };

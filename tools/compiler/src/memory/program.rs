@@ -1,12 +1,12 @@
 //! Turns homes into offsets, and so a schedule into a program.
 
-use super::lifetimes::{Draft, Home, Schedule, resolve};
+use super::lifetimes::{Draft, Home, Schedule, Spot, resolve};
 use super::placement::{Buffer, plan};
 use crate::Model;
 use crate::backend::Backend;
 use crate::graph::{Graph, TensorId};
 use crate::lower::call::{Call, Place};
-use crate::lower::copy::{duplicate, fill};
+use crate::lower::copy::{fill, initialise};
 use crate::program::{Location, Port, Program, StepSummary};
 
 impl Schedule<'_> {
@@ -14,27 +14,27 @@ impl Schedule<'_> {
     pub fn place(mut self, model: &Model, backend: Backend) -> Program {
         let graph = self.graph;
         for &output in &graph.outputs {
-            if let &Home::Buffer(buffer) = self.home(output) {
+            if let Home::Buffer(buffer) = self.spot(output).0 {
                 self.buffers[buffer].death = self.drafts.len() + 1;
             }
         }
         let (words, offsets) = plan(&self.buffers);
         let (slots, start) = lay_out_state(graph);
-        let locate = |home: Home| match home {
-            Home::Buffer(buffer) => Location::Arena(4 * offsets[buffer]),
-            Home::State(state) => Location::State(slots[state]),
+        let locate = |(home, offset): Spot| match home {
+            Home::Buffer(buffer) => Location::Arena(4 * offsets[buffer] + offset),
+            Home::State(state) => Location::State(slots[state] + offset),
             Home::Flash(constant) => Location::Flash(constant),
         };
-        let offset = |home: &Home| match *home {
-            Home::Buffer(buffer) => Some(4 * offsets[buffer]),
-            Home::State(_) | Home::Flash(_) => None,
+        let offset = |spot: &Spot| match locate(spot.clone()) {
+            Location::Arena(offset) => Some(offset),
+            Location::State(_) | Location::Flash(_) => None,
         };
         let port = |&id: &TensorId| {
             let about = (id == graph.inputs[0]).then_some(&model.about);
-            Port::new(&graph[id], offset(self.home(id)).expect("ports are in the arena"), about)
+            Port::new(&graph[id], offset(self.spot(id)).expect("ports are in the arena"), about)
         };
         let located =
-            |calls: &[Call<Home>]| calls.iter().map(|call| call.clone().map(locate)).collect();
+            |calls: &[Call<Spot>]| calls.iter().map(|call| call.clone().map(locate)).collect();
         let steps: Vec<Vec<_>> = self.drafts.iter().map(|draft| located(&draft.calls)).collect();
 
         let live = live_words(&self.buffers, &offsets);
@@ -43,17 +43,20 @@ impl Schedule<'_> {
             let nodes = draft.step.map_or(Vec::new(), |step| step.origins.clone());
             let kinds: Vec<_> =
                 nodes.iter().map(|&node| model.graph.nodes[node].op.name()).collect();
+            let turns = self.loops.iter().find(|(steps, _)| steps.contains(&index));
+            let turns = turns.map_or(1, |&(_, turns)| turns);
             StepSummary {
-                kind: match (draft.step, home) {
+                turns,
+                kind: match (draft.step, &home.0) {
                     (Some(_), _) => kinds.join(" + "),
                     (None, Home::State(_)) => "store state".into(),
-                    (None, _) => "load state".into(),
+                    (None, _) => "copy".into(),
                 },
                 name: draft.step.map_or(&tensor.name, |step| &step.node.name).clone(),
                 kernel: draft.kernel,
                 nodes,
                 shape: tensor.shape.clone(),
-                macs: draft.step.map_or(0, |step| graph.node_cost(&step.node).macs),
+                macs: draft.step.map_or(0, |step| turns * graph.node_cost(&step.node).macs),
                 expected_cycles: draft.cycles,
                 constant_bytes: steps[index]
                     .iter()
@@ -83,6 +86,7 @@ impl Schedule<'_> {
             start: located(&start),
             summaries: self.drafts.iter().enumerate().map(summary).collect(),
             written: written.collect(),
+            loops: self.loops.clone(),
             steps,
         }
     }
@@ -92,25 +96,17 @@ impl Schedule<'_> {
 ///
 /// A reset only clears the memory, which keeps a static state out of flash. If any state starts
 /// from something else, one more word at the end says whether that has been filled in.
-fn lay_out_state(graph: &Graph) -> (Vec<usize>, Vec<Call<Home>>) {
+fn lay_out_state(graph: &Graph) -> (Vec<usize>, Vec<Call<Spot>>) {
     let (mut slots, mut start) = (vec![0], Vec::new());
-    let mut add = |call, slot| start.push(resolve(call, &[], &[Home::State(slot)], None));
+    let mut add = |call, slot| start.push(resolve(call, &[], &[(Home::State(slot), 0)], None));
     let mut any = false;
     for (index, state) in graph.states.iter().enumerate() {
         let initial = &graph[state.initial];
         slots.push(slots[index] + initial.bytes().next_multiple_of(4));
         let Some(constant) = &initial.constant else { continue };
-        let bytes: &[u8] = constant.values();
-        let first = &bytes[..initial.element.bytes().min(4)];
-        if bytes.iter().any(|&byte| byte != 0) {
+        if constant.words().iter().any(|&word| word != 0) {
             any = true;
-            add(
-                match bytes.chunks(first.len()).all(|value| value == first) {
-                    true => fill(first, bytes.len(), Place::Output(0)),
-                    false => duplicate(initial, [Place::Flash(constant.clone()), Place::Output(0)]),
-                },
-                index,
-            );
+            add(initialise(initial, constant, Place::Output(0)), index);
         }
     }
     if any {

@@ -6,6 +6,7 @@ mod binary;
 mod concat;
 mod conv;
 mod convert;
+mod loops;
 pub(crate) mod operator;
 mod pad;
 mod pool;
@@ -22,6 +23,7 @@ use thumbnet::unary::{Clamp, Unary};
 pub use binary::{Binary, BinaryKind};
 pub use concat::Concat;
 pub use conv::{Conv, Parameters};
+pub use loops::{LoopEnd, LoopStart, Stack};
 use operator::Operator;
 pub use pad::Pad;
 pub use pool::{Pool, PoolKind};
@@ -54,6 +56,10 @@ macro_rules! operators {
 }
 
 operators! {
+    /// Starts each turn of a loop.
+    LoopStart(LoopStart),
+    /// Ends each turn of a loop.
+    LoopEnd(LoopEnd),
     /// Dense, convolution, depthwise or local connection.
     Conv(Conv),
     /// The largest or the mean of each window.

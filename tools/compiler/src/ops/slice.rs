@@ -56,6 +56,12 @@ impl Operator for Slice {
 
     fn lower(&self, site: &Site) -> Result<Lowered, String> {
         let (Self { axis, start, step, len }, input) = (*self, site.inputs[0]);
+        let offset = start * input.bytes() / input.shape[axis];
+        let is_one_run =
+            input.shape[..axis].iter().all(|&size| size == 1) && (step == 1 || len == 1);
+        if is_one_run && offset.is_multiple_of(4) {
+            return Ok(Lowered::new(Vec::new(), Reuse::Part(offset)).reaching_state());
+        }
         let (mut shape, mut sources) = (input.shape.clone(), strides(&input.shape));
         let start = [start * sources[axis], 0];
         (shape[axis], sources[axis]) = (len, step * sources[axis]);

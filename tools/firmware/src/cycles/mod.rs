@@ -12,6 +12,7 @@ mod timing;
 
 use std::collections::HashMap;
 use std::io::BufRead;
+use std::mem::replace;
 
 use self::flash::Flash;
 use self::instruction::{Class, Instruction};
@@ -32,7 +33,7 @@ pub struct Cycles {
     pub instructions: u64,
     /// Loads and stores that were seen to be unaligned.
     pub unaligned: u64,
-    /// `total`, divided among the steps of the model. Empty for a training step.
+    /// `total`, divided among the steps of the model as they ran. Empty for a training step.
     pub steps: Vec<u64>,
 }
 
@@ -103,6 +104,8 @@ struct Region {
     previous: Instruction,
     next_pc: u32,
     last_step_end: u32,
+    /// The cycles of the steps that have ended.
+    counted: u64,
 }
 
 impl Region {
@@ -114,6 +117,7 @@ impl Region {
             previous: mark.instruction,
             next_pc: mark.pc + mark.instruction.bytes,
             last_step_end: 0,
+            counted: 0,
         }
     }
 
@@ -126,7 +130,7 @@ impl Region {
         if *step_ends > 0 && *pc != self.last_step_end {
             self.last_step_end = *pc;
             for _ in 0..*step_ends {
-                cycles.steps.push(cycles.total - cycles.steps.iter().sum::<u64>());
+                cycles.steps.push(cycles.total - replace(&mut self.counted, cycles.total));
             }
         }
 
@@ -157,7 +161,7 @@ impl Region {
         self.arrive(mark.pc);
         let mut cycles = self.cycles;
         // The return belongs to the last step.
-        let rest = cycles.total - cycles.steps.iter().sum::<u64>();
+        let rest = cycles.total - self.counted;
         if let Some(last) = cycles.steps.last_mut() {
             *last += rest;
         }

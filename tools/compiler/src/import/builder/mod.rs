@@ -8,6 +8,7 @@ mod arithmetic;
 mod array;
 mod layers;
 mod layout;
+mod loops;
 mod state;
 mod view;
 
@@ -16,6 +17,7 @@ use std::collections::HashMap;
 pub(crate) use array::{Array, Encoding, Kind};
 pub(crate) use layers::{Filters, check_window};
 pub(crate) use layout::{axes, axis, slice};
+pub(crate) use loops::Turn;
 pub(crate) use state::Variable;
 use view::{Run, View};
 
@@ -83,6 +85,7 @@ pub(crate) struct Builder {
     /// Whether the node has read [`Value::Skipped`], so that its failure is no news.
     blocked: bool,
     refusals: Vec<Refusal>,
+    is_in_loop: bool,
 }
 
 impl Builder {
@@ -97,6 +100,7 @@ impl Builder {
             budget: 1 << 22,
             blocked: false,
             refusals: Vec::new(),
+            is_in_loop: false,
         };
         builder.allow(file_bytes);
         builder

@@ -3,6 +3,7 @@
 mod constants;
 mod operators;
 mod proto;
+mod recurrent;
 mod shapes;
 pub(crate) mod side_files;
 mod weighted;
@@ -102,6 +103,7 @@ impl<'a> Reader<'a> {
         );
         match node.operator.as_str() {
             "If" => self.branch(node),
+            "LSTM" | "GRU" | "RNN" => self.recurrent(node),
             "Split" => self.split(node),
             _ => Ok(vec![self.operator(node)?]),
         }

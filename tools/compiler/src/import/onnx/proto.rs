@@ -65,6 +65,8 @@ pub(super) struct Attribute {
     pub floats: Vec<f32>,
     #[prost(int64, repeated, tag = "8")]
     pub ints: Vec<i64>,
+    #[prost(bytes = "bytes", repeated, tag = "9")]
+    pub texts: Vec<Bytes>,
 }
 
 #[derive(Message)]

@@ -1,6 +1,7 @@
 //! Reads `.tflite` files.
 
 mod dilation;
+mod loops;
 mod operators;
 mod schema;
 mod variables;
@@ -134,9 +135,12 @@ impl<'a> Reader<'a> {
         self.b.element = declared.and_then(Result::ok).unwrap_or(Element::F32);
         let values = match operator.kind.as_str() {
             "SPLIT" | "SPLIT_V" | "UNPACK" => self.split(operator)?,
+            "WHILE" => self.repeat(operator)?,
             _ => match self.resource(operator, outputs)? {
                 Some(values) => values,
-                None => vec![self.operator(operator)?],
+                None => {
+                    vec![self.condition(operator)?.map_or_else(|| self.operator(operator), Ok)?]
+                }
             },
         };
         ensure!(values.len() == outputs.len(), "it has {} outputs", outputs.len());

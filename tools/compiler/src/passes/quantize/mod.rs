@@ -5,6 +5,7 @@ mod balance;
 mod detector;
 mod ranges;
 mod rewrite;
+mod ties;
 
 use thumbnet::window::{Convolution, Shape};
 

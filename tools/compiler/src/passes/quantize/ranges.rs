@@ -1,5 +1,6 @@
 //! Which real values each tensor's 256 steps should cover.
 
+use super::ties;
 use crate::error::ensure;
 use crate::graph::{Graph, Softmax, TensorId};
 use crate::range::{Range, Seen};
@@ -26,10 +27,9 @@ pub(super) fn calibrate(model: &Model, cases: &[u8]) -> Result<Vec<Range>> {
             ranges[id.0] = ranges[id.0].union(node.op.operator().needed_range(seen[id.0], output));
         }
     }
-    // A state is stored in the steps of `before`, so those must cover all that is put there.
-    for state in &graph.states {
-        let both = ranges[state.before.0].union(ranges[state.after.0]);
-        (ranges[state.before.0], ranges[state.after.0]) = (both, both);
+    for group in ties::groups(graph) {
+        let all = group.iter().fold(Range::EMPTY, |all, id| all.union(ranges[id.0]));
+        group.iter().for_each(|id| ranges[id.0] = all);
     }
     Ok(ranges)
 }

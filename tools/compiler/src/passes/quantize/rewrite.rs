@@ -51,6 +51,10 @@ impl Rewrite {
         let inputs = inputs.into_iter().enumerate().map(input).collect();
         node.outputs.iter().zip(outputs).for_each(|(&id, tensor)| self.graph[id] = tensor);
         self.graph.nodes.push(Node { inputs, ..node.clone() });
+        if let Op::LoopEnd(_) = node.op {
+            // What was converted inside the loop is gone with it.
+            self.converted.clear();
+        }
     }
 
     /// A tensor as it is, or quantized if its writer has left it in f32.
