@@ -10,8 +10,8 @@ use crate::kernel::elementwise::{copy, copy_bytes};
 
 /// A transposition, a slice, or one part of a concatenation or of padding.
 ///
-/// Operands: the input, wherever it is, and the output, which must not overlap it. Strides are of
-/// the input, then the output. An input stride of 0 fills.
+/// Operands: the input, wherever it is, and the output. They may overlap only in a single run
+/// that moves down. Strides are of the input, then the output. An input stride of 0 fills.
 #[derive(Clone, Copy, Debug)]
 pub struct Move<const RANK: usize> {
     /// The bytes in a value: 1, 2 or 4.

@@ -9,6 +9,7 @@
 
 mod arithmetic;
 mod binary;
+mod cadence;
 mod conv;
 mod convert;
 mod copy;
@@ -19,12 +20,14 @@ mod real_conv;
 mod real_pool;
 mod real_softmax;
 mod reduce;
+mod slices;
 mod softmax;
 mod turn;
 mod walk;
 
 pub use arithmetic::{Arithmetic, Product, Rescale, Sum, Term};
 pub use binary::Binary;
+pub use cadence::{Cadence, Due, Position};
 pub use conv::PortableConv;
 pub use convert::{Dequantize, Integer, Quantize};
 pub use copy::Move;
@@ -35,8 +38,9 @@ pub use real_conv::{RealConv, RealDense};
 pub use real_pool::RealPool;
 pub use real_softmax::RealSoftmax;
 pub use reduce::{Fold, Mean, RealReduce, Reduction};
+pub use slices::{CALL_CYCLES, Cursor, Task, in_slices};
 pub use softmax::{LogSoftmax, Softmax};
-pub use turn::{Blank, Put, Sweep, Take};
+pub use turn::{Blank, Put, Sweep, Take, collect};
 pub use walk::Loop;
 
 pub use crate::kernel::Backend;
@@ -58,7 +62,7 @@ pub mod prelude {
     pub use super::thumb::*;
     pub use super::*;
     pub use crate::int8::{ConvSpec, Multiplier, Placement, Quantization};
-    pub use crate::op::{ChannelLine, I64, Port, Scaling, encode_readings};
+    pub use crate::op::{ChannelLine, I64, Port, Scaling, encode, encode_readings};
     pub use crate::unary::{Clamp, Unary};
     pub use crate::window::Sharing::*;
     pub use crate::window::{Axis, Convolution, Shape, Window};

@@ -2,8 +2,11 @@
 
 use core::ops::Range;
 
+use bytemuck::Pod;
+
 use super::frame::{Frame, Step};
 use crate::kernel::elementwise::{copy, copy_bytes};
+use crate::kernel::memory::{Memory, Source};
 
 /// A part that moves along a sequence, and may hang over either end of it. Sizes are in bytes.
 #[derive(Clone, Copy, Debug)]
@@ -75,24 +78,36 @@ one_row!(Put, |self, frame| {
 pub struct Blank {
     /// Where the part is.
     pub sweep: Sweep,
-    /// Whether every size is a multiple of 4. If not, values are single bytes.
-    pub by_words: bool,
+    /// The bytes that are filled at once: 1, 2 or 4. Every size is a multiple of it.
+    pub width: usize,
 }
 
 one_row!(Blank, |self, frame| {
-    let ((kept, _), memory) = (self.sweep.overlap(frame.turn), frame.shared());
-    for Range { start, end } in [0..kept.start, kept.end..self.sweep.part] {
-        if start < end && self.by_words {
-            copy::<u32>(
-                memory.source(1)?,
-                memory.tail(0)?,
-                [0, start / 4],
-                (end - start) / 4,
-                [0, 1],
-            )?;
-        } else if start < end {
-            copy::<u8>(memory.source(1)?, memory.tail(0)?, [0, start], end - start, [0, 1])?;
-        }
+    match self.width {
+        1 => self.fill::<u8>(frame),
+        2 => self.fill::<u16>(frame),
+        _ => self.fill::<u32>(frame),
     }
-    Some(())
 });
+
+impl Blank {
+    #[inline(always)]
+    fn fill<T: Pod>(&self, frame: Frame) -> Option<()> {
+        let ((kept, _), memory) = (self.sweep.overlap(frame.turn), frame.shared());
+        for Range { start, end } in [0..kept.start, kept.end..self.sweep.part] {
+            if start < end {
+                let (first, count) = (start / size_of::<T>(), (end - start) / size_of::<T>());
+                copy::<T>(memory.source(1)?, memory.tail(0)?, [0, first], count, [0, 1])?;
+            }
+        }
+        Some(())
+    }
+}
+
+/// Puts a row of a stream in its `slot` of the chunk, which starts at byte `offset` of the arena.
+#[inline(always)]
+pub fn collect<T: Pod>(arena: &mut [u32], offset: usize, slot: usize, row: &[T]) -> Option<()> {
+    let (row, first) = (bytemuck::must_cast_slice(row), slot.wrapping_mul(size_of_val(row)));
+    let chunk = Memory::new(arena).tail(offset)?;
+    copy_bytes(Source::constant(row), 0, chunk.get(first..)?.get(..row.len())?)
+}

@@ -96,7 +96,7 @@ impl Builder {
         Model { graph: self.graph, about: Default::default() }
     }
 
-    fn pick<T: Copy>(&mut self, choices: &[T]) -> T {
+    pub fn pick<T: Copy>(&mut self, choices: &[T]) -> T {
         choices[self.rng.usize(..choices.len())]
     }
 
@@ -203,13 +203,21 @@ impl Builder {
         (geometry, weights, self.reals(geometry.biases(), 0.5))
     }
 
-    fn shape(&self, tensor: TensorId) -> Shape {
+    pub fn shape(&self, tensor: TensorId) -> Shape {
         let shape = &self.graph[tensor].shape;
         Shape::new(shape[0] * shape[1], shape[2], shape[3])
     }
 
     fn conv(&mut self, input: TensorId) -> TensorId {
-        let (geometry, weights, bias) = self.layer(self.shape(input));
+        let layer = self.layer(self.shape(input));
+        self.conv_of(input, layer)
+    }
+
+    pub fn conv_of(
+        &mut self,
+        input: TensorId,
+        (geometry, weights, bias): (Convolution, Vec<f32>, Vec<f32>),
+    ) -> TensorId {
         let int8 = quantize(&geometry, &weights, &bias, scale(self.graph[input].element));
         let parameters = match self.int8 {
             true => Parameters::I8 { weights: &int8.0, bias: &int8.1, scales: &int8.2 },
@@ -232,7 +240,7 @@ impl Builder {
         self.node(Op::Pool(Pool { kind, input, window, clamp }), &[tensor])
     }
 
-    fn activation(&mut self, input: TensorId) -> TensorId {
+    pub fn activation(&mut self, input: TensorId) -> TensorId {
         let (clamp, slope) = (Unary::Clamp(self.clamp()), Unary::LeakyRelu(self.rng.f32() - 0.2));
         let all = [clamp, clamp, slope, Unary::HardSwish, Unary::Sigmoid, Unary::Tanh];
         let function = self.pick(&all);

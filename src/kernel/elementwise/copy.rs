@@ -31,8 +31,8 @@ pub fn lookup(table: &[u8; 256], input: &[Cell<u8>], output: &[Cell<u8>]) {
     }
 }
 
-/// Fills `output` with the bytes from `first` on. The two may overlap only if the output starts
-/// below the input, and both starts and the length are whole words.
+/// Fills `output` with the bytes from `first` on. The two may overlap only if the output does not
+/// start above the input.
 #[inline(always)]
 pub fn copy_bytes(input: Source<u8>, first: usize, output: &[Cell<u8>]) -> Option<()> {
     let (len, to) = (output.len(), output.as_ptr() as *mut u8);

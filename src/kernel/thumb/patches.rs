@@ -17,6 +17,7 @@ pub(super) type Pool = fn(&mut [u32], usize, usize);
 /// Where one layer of a model finds its data.
 pub(super) struct Site {
     pub at: Placement,
+    pub table: &'static [u32],
     pub constants: &'static [u32],
     /// The input's zero point, in every byte.
     pub padding: u32,
@@ -69,7 +70,7 @@ impl Route {
     ) {
         let (layout, input) = (&self.layout, &self.stage.input);
         let (top, left) = (y * self.strides.0, x * self.strides.1);
-        let (base, table) = (arena.as_mut_ptr().cast::<i8>(), site.constants.as_ptr());
+        let (base, constants) = (arena.as_mut_ptr().cast::<i8>(), site.constants.as_ptr());
         // SAFETY: the patch lies among the plan's units, so its windows lie in the stage or, if
         // none touches padding, in the input.
         unsafe {
@@ -87,10 +88,10 @@ impl Route {
             tile(
                 source,
                 destination,
-                table.add(layout.stream + index * layout.stream_step),
+                constants.add(index * layout.stream_step),
                 scratch.add(layout.columns),
-                table,
-                table.add(layout.biases + index * layout.biases_step),
+                site.table.as_ptr(),
+                constants.add(layout.biases + index * layout.biases_step),
             );
         }
     }

@@ -78,7 +78,7 @@ unsafe fn fill(to: *mut i8, bytes: usize, word: u32) {
     }
 }
 
-/// Copies `rows` rows of `len` bytes, skipping a gap after each.
+/// Copies `rows` rows of `len` bytes, in rising order, skipping a gap after each.
 ///
 /// # Safety
 /// Neither count may be zero, and the rows must be readable from `from` and writable from `to`.
@@ -152,15 +152,15 @@ pub unsafe extern "C" fn copy_rows(
         ".if !{unaligned_words}",
         "3:",
         ".endif",
-        "5:", // The last bytes, from the end.
-        "movs r4, r2",
-        "50:",
-        "subs r4, #1",
-        "ldrb r5, [r1, r4]",
-        "strb r5, [r0, r4]",
-        "bne 50b",
+        "5:", // The last bytes, with an index that rises to zero.
         "adds r0, r2",
         "adds r1, r2",
+        "rsbs r4, r2, #0",
+        "50:",
+        "ldrb r5, [r1, r4]",
+        "strb r5, [r0, r4]",
+        "adds r4, #1",
+        "bne 50b",
         "7:",
         "ldr r4, [sp, #20]",
         "ldr r5, [sp, #24]",

@@ -23,12 +23,18 @@ pub struct Tiled<P, const ARENA: usize> {
 impl<P: Is<Plan>, const ARENA: usize> Tiled<P, ARENA> {
     const POOL: Option<patches::Pool> = if P::VALUE.pool { Some(Self::pool) } else { None };
 
-    /// Checks all that the assembly relies on.
+    /// Checks all that the assembly relies on. The table of tiles is apart from the other constants
+    /// so that layers of different sizes can share their weights.
     ///
     /// # Panics
     /// If the plan does not suit this core, the layer does not lie in the arena, or the constants
     /// were packed for another plan. In a `static`, that fails the build.
-    pub const fn new(input_zero_point: i8, at: Placement, constants: &'static [u32]) -> Self {
+    pub const fn new(
+        input_zero_point: i8,
+        at: Placement,
+        table: &'static [u32],
+        constants: &'static [u32],
+    ) -> Self {
         const fn fits(start: usize, bytes: usize, words: usize) -> bool {
             start.is_multiple_of(4) && start / 4 + bytes.div_ceil(4) <= words
         }
@@ -38,16 +44,14 @@ impl<P: Is<Plan>, const ARENA: usize> Tiled<P, ARENA> {
         assert!(fits(at.output, plan.output().values(), ARENA), "the output does not fit");
         assert!(fits(at.scratch, plan.layout().scratch, ARENA), "the scratch space does not fit");
         assert!(constants.len() == plan.constant_words(), "the constants are for another layer");
+        assert!(table.len() == plan.table_words(), "the table is for another layer");
         let mut word = 0;
         while word < plan.table_words() {
-            assert!(
-                constants[word] == plan.table_word(word),
-                "the constants are for another layer"
-            );
+            assert!(table[word] == plan.table_word(word), "the table is for another layer");
             word += 1;
         }
         let padding = u32::from_ne_bytes([input_zero_point as u8; 4]);
-        Self { site: Site { at, constants, padding }, plan: PhantomData }
+        Self { site: Site { at, table, constants, padding }, plan: PhantomData }
     }
 
     /// Computes the output from the input, saturated to int8. Any narrower limits are left to the

@@ -7,6 +7,7 @@ extern crate anstream;
 mod board;
 mod commands;
 mod files;
+mod plan;
 mod scores;
 
 use clap::{CommandFactory, Parser, Subcommand};

@@ -18,9 +18,11 @@ mod memory;
 mod model;
 pub mod network;
 mod ops;
+mod options;
 mod passes;
 mod program;
 mod range;
+mod search;
 mod tensor;
 
 pub use about::{About, Scaling, Task};

@@ -2,11 +2,21 @@
 
 use std::ops::Range;
 
+use thumbnet::step::{Cadence, Position, Task};
+
 use crate::About;
 use crate::backend::Backend;
 use crate::graph::TensorId;
 use crate::lower::call::Call;
 use crate::tensor::{Constant, Element, Tensor};
+
+/// More stack than the deepest kernel takes, with the calls that lead to it.
+const STACK_BYTES: usize = 512;
+/// The code that steps share: the walk over patches, and copies.
+const SHARED_CODE_BYTES: usize = 600;
+/// The compiler's routines for floats, on a core that has no FPU.
+const SOFT_FLOAT_BYTES: usize = 2500;
+const SLICING_BYTES: usize = 1200;
 
 /// A compiled model: a list of steps, and the place of every tensor in one arena.
 pub struct Program {
@@ -24,6 +34,43 @@ pub struct Program {
     pub(crate) loops: Vec<(Range<usize>, usize)>,
     /// Where each tensor is once this many steps have run, and its bytes.
     pub(crate) written: Vec<(usize, TensorId, Location, usize)>,
+    pub(crate) stream: Option<Stream>,
+    pub(crate) layer_rows: Vec<LayerRows>,
+    /// The cycles that a slice may take, and those that it has for calls.
+    pub(crate) slices: Option<(u32, u32)>,
+    /// Whether any step works on floats.
+    pub(crate) has_reals: bool,
+}
+
+/// How a program takes its input a row at a time. Its state follows its arena in one block, and its
+/// input [`Port`] is the first row of a chunk.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Stream {
+    pub(crate) cadence: Cadence,
+    /// The byte at which the model's own state starts, after the stream's histories.
+    pub(crate) model_state: usize,
+}
+
+impl Stream {
+    /// The rows that an answer is about.
+    pub fn window(&self) -> usize {
+        self.cadence.window as usize
+    }
+
+    /// The rows from one answer to the next.
+    pub fn hop(&self) -> usize {
+        self.cadence.hop as usize
+    }
+}
+
+/// Whether one layer of a model works on a few rows at a time.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct LayerRows {
+    /// The indices of the graph's nodes that make up the layer.
+    pub nodes: Vec<usize>,
+    /// The rows that it computes at a time and the rows that it has, or why it runs whole.
+    pub rows: Result<(usize, usize), &'static str>,
 }
 
 /// Where an operand is. Offsets are in bytes.
@@ -74,6 +121,8 @@ pub struct StepSummary {
     pub nodes: Vec<usize>,
     /// How many times it runs, which is more than once in a loop.
     pub turns: usize,
+    /// The turn of its loop in which it first runs.
+    pub first_turn: usize,
     /// The shape that it writes.
     pub shape: Vec<usize>,
     /// Its multiply-accumulates in all turns, without those of the channels that were dropped.
@@ -98,7 +147,50 @@ impl Program {
 
     /// The exact size of what lasts from one run to the next; zero for most models.
     pub fn state_bytes(&self) -> usize {
-        self.state_bytes
+        self.state_bytes + self.stream.map_or(0, |_| size_of::<Position>())
+    }
+
+    /// The arena, the state, and as much stack as any program needs.
+    pub fn ram_bytes(&self) -> usize {
+        self.arena_bytes + self.state_bytes() + STACK_BYTES
+    }
+
+    /// The constants, and an estimate of the code that errs on the high side.
+    pub fn flash_bytes(&self) -> usize {
+        let calls = || self.steps.iter().flatten().chain(&self.start);
+        let code: f32 = calls().map(|call| call.expense().code_bytes).sum();
+        let floats = self.has_reals && matches!(self.backend, Backend::Armv6m | Backend::Armv7m);
+        let slices =
+            self.slices.map_or(0, |_| SLICING_BYTES + calls().count() * (size_of::<Task>() + 60));
+        self.constant_bytes()
+            + code as usize
+            + SHARED_CODE_BYTES
+            + usize::from(floats) * SOFT_FLOAT_BYTES
+            + slices
+    }
+
+    /// What the compiler's cost models expect of one run, or of one hop. It ranks programs, and may
+    /// be far out for steps without a tuned kernel.
+    pub fn expected_cycles(&self) -> u64 {
+        let each = |(calls, step): (&Vec<Call<Location>>, &StepSummary)| {
+            step.turns as u64 * calls.iter().map(|call| call.expense().cycles as u64).sum::<u64>()
+        };
+        self.steps.iter().zip(&self.summaries).map(each).sum()
+    }
+
+    /// How it takes rows, if it was compiled with a hop.
+    pub fn stream(&self) -> Option<Stream> {
+        self.stream
+    }
+
+    /// Which layers stream, if it is a stream or works in bands to save RAM.
+    pub fn layer_rows(&self) -> &[LayerRows] {
+        &self.layer_rows
+    }
+
+    /// The most cycles in a slice, if it was compiled with slices.
+    pub fn slice_cycles(&self) -> Option<u32> {
+        self.slices.map(|(cycles, _)| cycles)
     }
 
     /// The flash that weights and tables take, without code.
@@ -122,11 +214,50 @@ impl Program {
     }
 
     /// The index of each step as it runs, with its turn.
-    pub fn order(&self) -> impl Iterator<Item = (usize, usize)> + use<> {
+    pub fn order(&self) -> impl Iterator<Item = (usize, usize)> {
         let runs = self.runs().into_iter();
-        runs.flat_map(|(steps, turns)| {
+        let all = runs.flat_map(|(steps, turns)| {
             (0..turns).flat_map(move |turn| steps.clone().map(move |step| (step, turn)))
-        })
+        });
+        all.filter(|&(step, turn)| self.summaries[step].active_turns().contains(&turn))
+    }
+
+    /// The words that arena and state operands point into.
+    pub(crate) fn words(&self) -> [usize; 2] {
+        let (arena, state) = (self.arena_bytes / 4, self.state_bytes / 4);
+        if self.stream.is_some() { [arena + state, 0] } else { [arena, state] }
+    }
+
+    /// Every call in order, with its step and what a cursor needs to know of it.
+    pub(crate) fn tasks(&self) -> Vec<(usize, &Call<Location>, Task)> {
+        let mut tasks = Vec::new();
+        for (steps, turns) in self.runs() {
+            let first = tasks.len() as u32;
+            for (step, call) in
+                steps.flat_map(|step| self.steps[step].iter().map(move |call| (step, call)))
+            {
+                let Range { start, end } = self.summaries[step].active_turns();
+                let (rows, row_cycles) = (call.work.rows() as u32, call.row_cycles());
+                tasks.push((
+                    step,
+                    call,
+                    Task { rows, row_cycles, turns: start as u32..end as u32, repeats: None },
+                ));
+            }
+            if let Some((_, _, last)) = tasks.last_mut().filter(|_| turns > 1) {
+                last.repeats = Some((first, turns as u32));
+            }
+        }
+        tasks
+    }
+
+    /// The first task of the loop that takes a stream's chunks, and its turns. Any other program
+    /// counts as one turn.
+    pub(crate) fn chunk_loop(&self) -> (usize, usize) {
+        match self.stream.map_or(1, |stream| stream.cadence.turns as usize) {
+            1 => (0, 1),
+            turns => (self.steps[..self.loops[0].0.start].iter().map(Vec::len).sum(), turns),
+        }
     }
 
     /// All the steps, as runs that are each repeated so many times.
@@ -145,7 +276,7 @@ impl Program {
     pub(crate) fn constants(&self) -> Vec<&[u32]> {
         let mut seen = std::collections::HashSet::new();
         let blocks = self.steps.iter().flatten().chain(&self.start).flat_map(Call::constants);
-        blocks.filter(|words| seen.insert(*words)).collect()
+        blocks.filter(|words| !words.is_empty() && seen.insert(*words)).collect()
     }
 }
 
@@ -156,6 +287,12 @@ impl std::fmt::Debug for Program {
             .field("arena_bytes", &self.arena_bytes)
             .field("steps", &self.summaries)
             .finish_non_exhaustive()
+    }
+}
+
+impl StepSummary {
+    pub(crate) fn active_turns(&self) -> Range<usize> {
+        self.first_turn..self.first_turn + self.turns
     }
 }
 
@@ -179,6 +316,21 @@ impl Port {
     /// Its bytes in the arena.
     pub fn range(&self) -> Range<usize> {
         self.offset..self.offset + self.bytes()
+    }
+
+    /// Makes the port of a chunk that of its first row. The channels stay those of the
+    /// `whole` input, so a row may have only some of them.
+    pub(crate) fn keep_one_row(&mut self, whole: &Tensor, about: &About) {
+        let long = whole.row_axis().map_or(0, |axis| axis + 1);
+        *self = Self {
+            shape: whole.shape[long..].to_vec(),
+            ..Self::new(whole, self.offset, Some(about))
+        };
+    }
+
+    /// Whether its values start at the first channel. The rows of a stream may not.
+    pub fn has_whole_channels(&self) -> bool {
+        self.values().is_multiple_of(self.channels.len())
     }
 
     /// The port of a tensor at `offset`. `about` is given for the model's first input alone.

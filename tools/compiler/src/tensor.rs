@@ -218,6 +218,16 @@ impl Tensor {
         self.values() * self.element.bytes()
     }
 
+    /// Its first axis that is longer than 1, which a stream takes rows along.
+    pub fn row_axis(&self) -> Option<usize> {
+        self.shape.iter().position(|&size| size > 1)
+    }
+
+    /// The length of that axis, or 1.
+    pub fn rows(&self) -> usize {
+        self.row_axis().map_or(1, |axis| self.shape[axis])
+    }
+
     /// The real values of a constant.
     pub fn reals(&self) -> Option<Vec<f32>> {
         Some(real_values(self.element, self.constant.as_ref()?.values()))

@@ -70,17 +70,22 @@ unsafe extern "C" {
     static mut free_ram: u8;
 }
 
-/// Records this address in the `.layers` section, and costs no instruction.
+/// Records this address in the `.layers` section. In straight code it needs no instruction. Among
+/// branches it needs one, or they could land on the same address.
 #[inline(always)]
 #[allow(dead_code)]
-fn layer_done() {
-    // SAFETY: nothing is executed.
+fn layer_done<const AMONG_BRANCHES: bool>() {
+    // SAFETY: nothing is changed.
     unsafe {
         asm!(
             "2:",
+            ".if {among_branches}",
+            "nop",
+            ".endif",
             ".pushsection .layers, \"\", %progbits",
             ".word 2b",
             ".popsection",
+            among_branches = const AMONG_BRANCHES as usize,
             options(nostack, preserves_flags)
         );
     }

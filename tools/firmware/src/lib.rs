@@ -22,7 +22,7 @@ pub use cycles::Cycles;
 pub use elf::Elf;
 pub use error::{Error, Result};
 pub use export::{CLibrary, FloatAbi};
-pub use measure::{Measurement, StepCost, Work, run};
+pub use measure::{Measurement, StepCost, Work, run, run_with};
 pub use project::{Footprint, Project};
 pub use qemu::{qemu, require_qemu};
 pub use runner::{Firmware, OptLevel, Outcome, Runner, Subject};

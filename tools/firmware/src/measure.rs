@@ -3,7 +3,7 @@
 use std::iter;
 
 use thumbnet_build::Model;
-use thumbnet_build::compile::{Goal, Program};
+use thumbnet_build::compile::{Options, Program};
 
 use crate::{Cpu, Cycles, Error, Firmware, Outcome, Result, Runner, Subject};
 
@@ -11,15 +11,20 @@ const NAME: &str = "the model";
 
 /// Runs a model in QEMU on raw cases, back to back, and returns its raw outputs.
 pub fn run(model: &Model, cpu: Cpu, input: &[u8]) -> Result<Vec<u8>> {
-    let firmware = Runner::new(cpu).build(vec![Subject::model(NAME, model, cpu, Goal::Speed)?])?;
+    run_with(model, cpu, Options::new(), input)
+}
+
+/// [`run`], with options. With a hop, the input is rows.
+pub fn run_with(model: &Model, cpu: Cpu, options: Options, input: &[u8]) -> Result<Vec<u8>> {
+    let firmware = Runner::new(cpu).build(vec![Subject::model(NAME, model, cpu, options)?])?;
     Ok(firmware.run(&[input])?.remove(0).outputs)
 }
 
 /// What is measured.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Work {
-    /// One inference.
-    Inference(Goal),
+    /// One inference, or one hop of a stream.
+    Inference(Options),
     /// One step of [`Subject::training`].
     TrainingStep,
 }
@@ -37,8 +42,11 @@ pub struct Measurement {
     pub cycles: Cycles,
     /// The part of the outcome's memory that is a model's state.
     pub state_bytes: usize,
-    /// The steps of an inference.
+    /// The steps of an inference, unless it is done in slices.
     pub layers: Vec<StepCost>,
+    /// The cycles of each slice, if it is.
+    pub slices: Vec<u64>,
+    macs: u64,
 }
 
 /// One step of an inference: a layer, with whatever was fused into it.
@@ -70,15 +78,18 @@ impl Runner {
         input: Option<Vec<u8>>,
         link_all: bool,
     ) -> Result<Measurement> {
-        let input = input.unwrap_or_else(|| random_cases(model, default_cases(model)));
         let (subject, program) = match work {
-            Work::Inference(goal) => {
-                let program = model.compile(self.cpu.backend(), goal)?;
+            Work::Inference(options) => {
+                let program = model.compile(self.cpu.backend(), options)?;
                 (Subject::program(NAME, &program)?, Some(program))
             }
             Work::TrainingStep => (Subject::training(NAME, model)?, None),
         };
 
+        let input = input.unwrap_or_else(|| random_input(model, &subject, default_cases(model)));
+        if subject.cases(&input).next().is_none() {
+            return Err(Error::Refused("the input is too short to give an answer".into()));
+        }
         let linked = if link_all { &input } else { subject.first_case(&input) };
         let firmware = self.build_with_cases(vec![subject], &[linked])?;
         let outcome = firmware.run(&[&input])?.remove(0);
@@ -88,8 +99,13 @@ impl Runner {
         let cycles = firmware.cycles(&[&input])?.remove(0);
         let (steps, state_bytes) =
             program.as_ref().map_or((&[][..], 0), |p| (p.steps(), p.state_bytes()));
+        let is_sliced = program.as_ref().is_some_and(|program| program.slice_cycles().is_some());
+        let (steps, slices) =
+            if is_sliced { (&[][..], cycles.steps.clone()) } else { (steps, Vec::new()) };
         let mut by_step = vec![0; steps.len()];
-        for ((step, _), cycles) in program.iter().flat_map(Program::order).zip(&cycles.steps) {
+        for ((step, _), cycles) in
+            program.iter().filter(|_| !is_sliced).flat_map(Program::order).zip(&cycles.steps)
+        {
             by_step[step] += cycles;
         }
         let layers = (steps.iter().zip(by_step))
@@ -103,19 +119,20 @@ impl Runner {
                 constant_bytes: step.constant_bytes,
             })
             .collect();
-        Ok(Measurement { firmware, input, outcome, cycles, state_bytes, layers })
+        let macs = program.iter().flat_map(Program::steps).map(|step| step.macs as u64).sum();
+        Ok(Measurement { firmware, input, outcome, cycles, state_bytes, layers, slices, macs })
     }
 }
 
 impl Measurement {
     /// The multiply-accumulates of an inference, less those that the compiler dropped.
     pub fn macs(&self) -> u64 {
-        self.layers.iter().map(|layer| layer.macs).sum()
+        self.macs
     }
 
     /// The number of cases that were timed.
     pub fn cases(&self) -> usize {
-        self.input.len() / self.firmware.subjects()[0].input_bytes()
+        self.firmware.subjects()[0].cases(&self.input).count()
     }
 
     /// Code, constants and initial data, less an empty firmware's.
@@ -147,8 +164,16 @@ fn default_cases(model: &Model) -> usize {
     (1_000_000 / (model.graph.cost().macs + values)).clamp(3, 64)
 }
 
+/// So many cases for the model's subject.
+pub(crate) fn random_input(model: &Model, subject: &Subject, cases: usize) -> Vec<u8> {
+    let bytes = subject.first_input_bytes() + (cases - 1) * subject.input_bytes();
+    let mut input = random_cases(model, bytes.div_ceil(subject.first_input_bytes()));
+    input.truncate(bytes);
+    input
+}
+
 /// Any bytes for a quantized input, and values from -1 to 1 for a real one.
-pub(crate) fn random_cases(model: &Model, cases: usize) -> Vec<u8> {
+fn random_cases(model: &Model, cases: usize) -> Vec<u8> {
     let mut random = fastrand::Rng::with_seed(1);
     let (mut bytes, graph) = (Vec::new(), &model.graph);
     for tensor in graph.inputs.repeat(cases).into_iter().map(|id| &graph[id]) {

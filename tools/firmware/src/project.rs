@@ -3,12 +3,12 @@
 use std::fs;
 use std::path::Path;
 
-use thumbnet_build::compile::Goal;
+use thumbnet_build::compile::{Goal, Options, Program};
 use thumbnet_build::{Format, Model};
 use toml_edit::{Array, DocumentMut, Item, Table, value};
 
 use crate::error::At;
-use crate::measure::random_cases;
+use crate::measure::random_input;
 use crate::workshop::{self, SOURCES, source};
 use crate::{Board, Cpu, Error, Files, OptLevel, Result, Runner, Subject};
 
@@ -83,22 +83,39 @@ impl Project {
         Self { files, footprint: Self::OVERHEAD }
     }
 
-    /// A project that runs the model in this file, or an error that says by how much it does
-    /// not fit the board.
-    pub fn new(board: &Board, model_path: &Path, goal: Goal) -> Result<Self> {
+    /// A project that runs the model in this file as fast as the board's memory allows, or an error
+    /// that says by how much it does not fit.
+    pub fn new(board: &Board, model_path: &Path, options: Options) -> Result<Self> {
         let model = Model::open(model_path)?;
-        let footprint = footprint(board, &model, goal)?;
+        let cpu = Cpu::ALL.into_iter().find(|cpu| cpu.target() == board.target);
+        let cpu = cpu.ok_or_else(|| Error::Refused(format!("no core runs {}", board.target)))?;
+        let within = |asked: Option<usize>, has: usize| asked.unwrap_or(has).min(has);
+        let options = options
+            .ram(within(options.ram, board.ram_bytes.saturating_sub(Self::OVERHEAD.ram_bytes)))
+            .flash(within(
+                options.flash,
+                board.flash_bytes.saturating_sub(Self::OVERHEAD.flash_bytes),
+            ));
+        let program = model.compile(cpu.backend(), options).map_err(|error| {
+            Error::Refused(format!(
+                "{}, with the rest of the firmware on {}: {error}",
+                model_path.display(),
+                board.name
+            ))
+        })?;
+        let footprint = footprint(cpu, &model, &program)?;
         check_fit(board, footprint, model_path)?;
 
         let mut files = Self::bare(board).files;
         let (model_name, model_bytes) = one_file(model_path, &model)?;
         let texts = [
             ("Cargo.toml", manifest(board) + BUILD_DEPENDENCIES),
-            ("build.rs", build_script(&model_name, goal)),
+            ("build.rs", build_script(&model_name, options)),
             ("link.rs", embedded("boards/link.rs").replace("fn main", "pub fn main")),
-            ("src/main.rs", main_with(&model)),
+            ("src/main.rs", main_with(&program)),
         ];
         files.extend(texts.map(|(name, text)| (name.into(), text.into())));
+        files.insert("src/print.rs".into(), include_bytes!("../template/print.rs").into());
         files.insert(model_name, model_bytes);
         Ok(Self { files, footprint })
     }
@@ -118,9 +135,13 @@ impl Project {
 }
 
 /// The template, which also keeps a state if the model has one.
-fn main_with(model: &Model) -> String {
+fn main_with(program: &Program) -> String {
+    if program.stream().is_some() {
+        let value = program.inputs()[0].element.rust_type();
+        return include_str!("../template/with_stream.rs").replace("VALUE", value);
+    }
     let template = include_str!("../template/with_model.rs");
-    if model.graph.states.is_empty() {
+    if program.state_bytes() == 0 {
         return template.into();
     }
     let with_state = |line: &str| match line.contains("ARENA") {
@@ -134,19 +155,18 @@ fn main_with(model: &Model) -> String {
     template.lines().map(with_state).collect()
 }
 
-fn footprint(board: &Board, model: &Model, goal: Goal) -> Result<Footprint> {
-    let cpu = Cpu::ALL.into_iter().find(|cpu| cpu.target() == board.target);
-    let cpu = cpu.ok_or_else(|| Error::Refused(format!("no core runs {}", board.target)))?;
-    let program = model.compile(cpu.backend(), goal)?;
+fn footprint(cpu: Cpu, model: &Model, program: &Program) -> Result<Footprint> {
     let unmeasured_ram = program.arena_bytes() + program.state_bytes() + Project::UNMEASURED_STACK;
     let runner = Runner { cpu, opt_level: OptLevel::S };
-    let (flash, ram) = match runner.build(vec![Subject::program("the model", &program)?]) {
+    let subject = Subject::program("the model", program)?;
+    let input = random_input(model, &subject, 1);
+    let (flash, ram) = match runner.build(vec![subject]) {
         // Too large even for the emulated machine.
         Err(Error::Refused(_)) => (program.constant_bytes(), unmeasured_ram),
         Err(error) => return Err(error),
         Ok(firmware) if crate::require_qemu().is_err() => (firmware.flash_bytes(), unmeasured_ram),
         Ok(firmware) => {
-            let outcomes = firmware.run(&[&random_cases(model, 1)])?;
+            let outcomes = firmware.run(&[&input])?;
             (firmware.flash_bytes(), firmware.ram_bytes(&outcomes[0]))
         }
     };
@@ -221,17 +241,29 @@ fn config(board: &Board) -> String {
     config.to_string()
 }
 
-fn build_script(model: &str, goal: Goal) -> String {
-    let emit = match goal {
-        Goal::Speed => r#"emit("model")"#.into(),
-        _ => format!(r#"emit_with("model", thumbnet_build::compile::Goal::{goal:?})"#),
+fn build_script(model: &str, options: Options) -> String {
+    let Options { goal, hop, ram, flash, slice, .. } = options;
+    let start = if goal == Goal::Speed {
+        "new()".into()
+    } else {
+        format!("from(thumbnet_build::compile::Goal::{goal:?})")
     };
+    let settings = [
+        ("hop", hop),
+        ("ram", ram),
+        ("flash", flash),
+        ("slice", slice.map(|cycles| cycles as usize)),
+    ];
+    let call = |(name, value): (&str, Option<usize>)| Some(format!(".{name}({})", value?));
+    let calls: String = settings.into_iter().filter_map(call).collect();
     format!(
         "mod link;
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {{
     link::main();
-    thumbnet_build::Model::open({model:?})?.{emit}?;
+    // As your own firmware grows, lower these limits to leave it room.
+    let options = thumbnet_build::compile::Options::{start}{calls};
+    thumbnet_build::Model::open({model:?})?.emit_with(\"model\", options)?;
     Ok(())
 }}
 "

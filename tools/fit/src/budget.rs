@@ -54,8 +54,12 @@ impl Budget {
         if !self.allows(least) {
             return Ok(Some(least));
         }
-        let measured =
-            Runner::new(self.cpu).measure(model, Work::Inference(Goal::Speed), None, false)?;
+        let measured = Runner::new(self.cpu).measure(
+            model,
+            Work::Inference(Goal::Speed.into()),
+            None,
+            false,
+        )?;
         Ok(Some(Cost {
             flash: measured.flash_bytes(),
             ram: measured.ram_bytes(),
@@ -81,7 +85,8 @@ impl fmt::Display for Cost {
     }
 }
 
-fn parse_bytes(text: &str) -> Result<usize, String> {
+/// A size such as `20000` or `16K`.
+pub fn parse_bytes(text: &str) -> Result<usize, String> {
     let digits = text.trim_end_matches(char::is_alphabetic);
     let unit = match &*text[digits.len()..].to_lowercase() {
         "" | "b" => Some(1),

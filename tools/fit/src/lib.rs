@@ -15,7 +15,7 @@ pub mod report;
 mod run;
 mod select;
 
-pub use budget::{Budget, Cost};
+pub use budget::{Budget, Cost, parse_bytes};
 pub use constant::check_beats_a_constant;
 pub use fit::Fitted;
 pub use grid::Grid;

@@ -75,7 +75,7 @@ impl Plan {
         self.geometry.groups * group
     }
 
-    /// Words in all the constants: the table, the stream, then any biases of units.
+    /// Words in all the constants: the stream, then any biases of units.
     pub const fn constant_words(&self) -> usize {
         let layout = self.layout();
         layout.biases + self.patches() * layout.biases_step
@@ -99,7 +99,6 @@ impl Plan {
             Sharing::Weights => (0, self.tiles() * tile.lanes * geometry.maps),
             Sharing::Nothing => (self.tiles() * self.tile_words(), 0),
         };
-        let stream = self.table_words();
         let stream_len =
             if stream_step == 0 { self.tile_words() } else { self.patches() * stream_step };
         Layout {
@@ -107,9 +106,8 @@ impl Plan {
             unpooled,
             unpooled_end,
             scratch: unpooled_end.next_multiple_of(4),
-            stream,
             stream_step,
-            biases: stream + stream_len,
+            biases: stream_len,
             biases_step,
         }
     }

@@ -97,9 +97,8 @@ pub struct Layout {
     pub unpooled_end: usize,
     /// The size of the scratch space.
     pub scratch: usize,
-    /// The biases, weights and rounding of every block, in the order in which they are read.
-    pub stream: usize,
-    /// How far the stream moves with each patch, which it does in a local layer.
+    /// The constants start with the stream: the biases, weights and rounding of every block, in the
+    /// order in which they are read. This is how far it moves with each patch, in a local layer.
     pub stream_step: usize,
     /// The biases of a layer that shares only its weights.
     pub biases: usize,

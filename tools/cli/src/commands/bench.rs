@@ -5,7 +5,6 @@ use std::path::PathBuf;
 use anyhow::{Context, ensure};
 use comfy_table::CellAlignment;
 use serde_json::json;
-use thumbnet_build::compile::Goal;
 use thumbnet_firmware::{Cpu, Measurement, OptLevel, Runner, Work};
 
 use super::inspect::{dimensions, table};
@@ -20,9 +19,9 @@ pub struct Args {
     #[arg(long)]
     cpu: Cpu,
     /// Measure one step of SGD on an f32 model, in place of an inference
-    #[arg(long, conflicts_with = "small")]
+    #[arg(long, conflicts_with = "plan")]
     train_step: bool,
-    /// Raw input tensors, back to back [default: several random cases]
+    /// Raw input tensors, back to back, or rows with --hop [default: several random cases]
     #[arg(long, value_name = "IN")]
     input: Option<PathBuf>,
     /// Where to write the raw outputs
@@ -31,9 +30,6 @@ pub struct Args {
     /// Where to write the firmware, with its inputs linked in and each case in a marked region
     #[arg(long, value_name = "FILE")]
     elf: Option<PathBuf>,
-    /// Trade speed for the smallest flash
-    #[arg(long)]
-    small: bool,
     /// The firmware's opt-level
     #[arg(long, default_value = "3")]
     opt_level: OptLevel,
@@ -43,6 +39,8 @@ pub struct Args {
     /// Print JSON in place of the table
     #[arg(long)]
     json: bool,
+    #[command(flatten)]
+    plan: crate::plan::PlanArgs,
 }
 
 pub fn run(args: Args) -> anyhow::Result<()> {
@@ -52,9 +50,9 @@ pub fn run(args: Args) -> anyhow::Result<()> {
     files.reads(&args.input);
     let output = files.optional(args.output.as_ref(), Kind::Tensors)?;
     let elf = files.optional(args.elf.as_ref(), Kind::Firmware)?;
-    let input = args.input.as_ref().map(|path| read_cases(path, &model)).transpose()?;
-    let goal = if args.small { Goal::Size } else { Goal::Speed };
-    let work = if args.train_step { Work::TrainingStep } else { Work::Inference(goal) };
+    let options = args.plan.options();
+    let input = args.input.as_ref().map(|path| read_cases(path, &model, options)).transpose()?;
+    let work = if args.train_step { Work::TrainingStep } else { Work::Inference(options) };
 
     thumbnet_firmware::require_qemu()?;
     eprintln!("building firmware for {} and running it in QEMU", args.cpu);
@@ -113,6 +111,8 @@ fn as_json(args: &Args, measured: &Measurement) -> serde_json::Value {
         "arena_bytes": measured.outcome.memory_bytes - measured.state_bytes,
         "state_bytes": measured.state_bytes,
         "stack_bytes": measured.outcome.stack_bytes,
+        "slices": (!measured.slices.is_empty()).then_some(measured.slices.len()),
+        "longest_slice": measured.slices.iter().max(),
         "layers": layers.collect::<Vec<_>>(),
     })
 }
@@ -149,6 +149,13 @@ fn print_totals(args: &Args, measured: &Measurement) {
         .map_or(String::new(), |rate| format!(", {rate:.2} per MAC"));
     println!("cycles      {} ({}{rate})", cycles.total, time(cycles.total));
     println!("slow flash  {} ({}, with 5 wait states)", cycles.slow_flash, time(cycles.slow_flash));
+    if let Some(&longest) = measured.slices.iter().max() {
+        println!(
+            "slices      {}, the longest {longest} ({})",
+            measured.slices.len(),
+            time(longest)
+        );
+    }
     let state = match measured.state_bytes {
         0 => String::new(),
         bytes => format!(", state {bytes}"),

@@ -2,7 +2,6 @@
 
 use std::path::{Path, PathBuf};
 
-use thumbnet_build::compile::Goal;
 use thumbnet_firmware::{CLibrary, Cpu, FloatAbi};
 
 use crate::files::{Files, Kind};
@@ -23,9 +22,8 @@ pub struct Args {
     /// The C program's float ABI [default: hard on m4 and m33, otherwise soft]
     #[arg(long)]
     float_abi: Option<FloatAbi>,
-    /// Trade speed for the smallest flash
-    #[arg(long)]
-    small: bool,
+    #[command(flatten)]
+    plan: crate::plan::PlanArgs,
 }
 
 pub fn run(args: Args) -> anyhow::Result<()> {
@@ -35,7 +33,7 @@ pub fn run(args: Args) -> anyhow::Result<()> {
         name: args.name.unwrap_or_else(|| c_name(&args.model)),
         cpu: args.cpu,
         float_abi: args.float_abi,
-        goal: if args.small { Goal::Size } else { Goal::Speed },
+        options: args.plan.options(),
     };
     eprintln!("building the library for {}", args.cpu);
     let mut outputs = Vec::new();

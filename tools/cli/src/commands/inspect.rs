@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::Context;
 use comfy_table::{CellAlignment, Table, presets};
 use serde_json::{Value, json};
-use thumbnet_build::compile::{Channel, Goal, Port, Program};
+use thumbnet_build::compile::{Channel, LayerRows, Port, Program};
 use thumbnet_build::graph::{Cost, Graph};
 use thumbnet_build::{Model, Task};
 use thumbnet_firmware::Cpu;
@@ -17,19 +17,17 @@ pub struct Args {
     /// The core to plan memory for
     #[arg(long, default_value = "m4")]
     cpu: Cpu,
-    /// Trade speed for the smallest flash
-    #[arg(long)]
-    small: bool,
     /// Print JSON in place of the tables
     #[arg(long)]
     json: bool,
+    #[command(flatten)]
+    plan: crate::plan::PlanArgs,
 }
 
 pub fn run(args: Args) -> anyhow::Result<()> {
     let model = Model::open(&args.model)?;
-    let goal = if args.small { Goal::Size } else { Goal::Speed };
     let program = model
-        .compile(args.cpu.backend(), goal)
+        .compile(args.cpu.backend(), args.plan.options())
         .with_context(|| args.model.display().to_string())?;
     if args.json {
         println!("{:#}", as_json(&model.graph, &program, args.cpu));
@@ -37,6 +35,17 @@ pub fn run(args: Args) -> anyhow::Result<()> {
     }
     print_interface(&model, &program);
     println!("\n{}\n\n{}\n", layers(&model.graph), steps(&program));
+    if !program.layer_rows().is_empty() {
+        println!("{}\n", layer_rows(&model.graph, &program));
+    }
+    if let Some(stream) = program.stream() {
+        let macs: usize = program.steps().iter().map(|step| step.macs).sum();
+        println!(
+            "stream      a window of {} rows and a hop of {}, with {macs} MACs in each hop",
+            stream.window(),
+            stream.hop()
+        );
+    }
     let Cost { parameters, links, macs } = model.graph.cost();
     println!("parameters  {parameters}\nlinks       {links}\nMACs        {macs}");
     println!(
@@ -114,6 +123,20 @@ fn steps(program: &Program) -> Table {
     right_aligned(steps)
 }
 
+fn layer_rows(graph: &Graph, program: &Program) -> Table {
+    let mut layers = table(["nodes", "op", "streams"]);
+    for LayerRows { nodes, rows, .. } in program.layer_rows() {
+        let ops: Vec<_> = nodes.iter().map(|&node| graph.nodes[node].op.name()).collect();
+        let nodes: Vec<String> = nodes.iter().map(usize::to_string).collect();
+        let streams = match rows {
+            Ok((computed, all)) => format!("yes: {computed} of its {all} rows at a time"),
+            Err(obstacle) => format!("no: {obstacle}"),
+        };
+        layers.add_row([nodes.join(" "), ops.join(" + "), streams]);
+    }
+    layers
+}
+
 fn as_json(graph: &Graph, program: &Program, cpu: Cpu) -> Value {
     let channel = |channel: &Channel| json!({ "scale": channel.scale, "offset": channel.offset });
     let port = |port: &Port| {
@@ -150,6 +173,11 @@ fn as_json(graph: &Graph, program: &Program, cpu: Cpu) -> Value {
         "constant_bytes": program.constant_bytes(),
         "arena_bytes": program.arena_bytes(),
         "state_bytes": program.state_bytes(),
+        "streaming": Vec::from_iter(program.layer_rows().iter().map(|layer| json!({
+            "nodes": layer.nodes,
+            "rows_at_a_time": layer.rows.ok().map(|rows| rows.0),
+            "obstacle": layer.rows.err(),
+        }))),
     })
 }
 

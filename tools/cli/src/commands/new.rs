@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use thumbnet_build::compile::Goal;
+use anyhow::ensure;
 use thumbnet_firmware::{Board, Project};
 
 use crate::files::{Files, Kind};
@@ -18,9 +18,8 @@ pub struct Args {
     /// A .safetensors, .tflite or .onnx file [default: a project with no model]
     #[arg(long)]
     model: Option<PathBuf>,
-    /// Trade speed for the smallest flash
-    #[arg(long, requires = "model")]
-    small: bool,
+    #[command(flatten)]
+    plan: crate::plan::PlanArgs,
 }
 
 fn board_names() -> Vec<&'static str> {
@@ -33,9 +32,15 @@ pub fn run(args: Args) -> anyhow::Result<()> {
     let project = match &args.model {
         Some(model) => {
             eprintln!("measuring the model for the {}", board.title);
-            Project::new(&board, model, if args.small { Goal::Size } else { Goal::Speed })?
+            Project::new(&board, model, args.plan.options())?
         }
-        None => Project::bare(&board),
+        None => {
+            ensure!(
+                args.plan.options() == Default::default(),
+                "the options for compiling need a --model"
+            );
+            Project::bare(&board)
+        }
     };
     project.write(folder.path())?;
 

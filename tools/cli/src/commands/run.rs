@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
 use thumbnet_build::Model;
-use thumbnet_build::compile::real_values;
+use thumbnet_build::compile::{Options, real_values};
 use thumbnet_firmware::Cpu;
 
 use super::inspect::{dimensions, printable, table};
@@ -15,7 +15,7 @@ use crate::files::{Files, Kind, Output};
 pub struct Args {
     /// A .safetensors, .tflite or .onnx file
     model: PathBuf,
-    /// Raw input tensors, back to back, in the model's own type and layout
+    /// Raw input tensors, back to back, in the model's own type and layout, or rows with --hop
     #[arg(long, value_name = "IN")]
     input: PathBuf,
     /// Where to write the raw outputs
@@ -25,15 +25,18 @@ pub struct Args {
     #[arg(long)]
     cpu: Option<Cpu>,
     /// List every layer's output for the first case, and write it for all cases into OUT.trace
-    #[arg(long)]
+    #[arg(long, conflicts_with = "plan")]
     trace: bool,
+    #[command(flatten)]
+    plan: crate::plan::PlanArgs,
 }
 
 pub fn run(args: Args) -> anyhow::Result<()> {
     let mut files = Files::default();
     let model = files.open_model(&args.model)?;
     files.reads([&args.input]);
-    let input = read_cases(&args.input, &model)?;
+    let options = args.plan.options();
+    let input = read_cases(&args.input, &model, options)?;
     let output = files.optional(args.output.as_ref(), Kind::Tensors)?;
     // Beside a pipe or a device, there is no place for a folder.
     let traced = args.output.filter(|path| args.trace && (path.is_file() || !path.exists()));
@@ -41,7 +44,7 @@ pub fn run(args: Args) -> anyhow::Result<()> {
 
     let in_model = || args.model.display().to_string();
     if let Some(output) = output {
-        output.write(execute(&model, args.cpu, &input).with_context(in_model)?)?;
+        output.write(execute(&model, args.cpu, options, &input).with_context(in_model)?)?;
     }
     if args.trace {
         trace(&model, args.cpu, &input, &traces.unwrap_or_default()).with_context(in_model)?;
@@ -59,8 +62,8 @@ fn trace_files(files: &mut Files, output: PathBuf, model: &Model) -> anyhow::Res
     names.map(|name| files.output(&Path::new(&folder).join(name), Kind::Tensors)).collect()
 }
 
-/// Reads a file that must hold a whole number of the model's cases.
-pub fn read_cases(path: &Path, model: &Model) -> anyhow::Result<Vec<u8>> {
+/// Reads a file that must hold a whole number of the model's cases or, for a stream, of its rows.
+pub fn read_cases(path: &Path, model: &Model, options: Options) -> anyhow::Result<Vec<u8>> {
     let bytes = fs::read(path).with_context(|| path.display().to_string())?;
     let inputs = model.graph.inputs.iter().map(|&id| &model.graph[id]);
     let case: usize = inputs.clone().map(|input| input.bytes()).sum();
@@ -71,6 +74,21 @@ pub fn read_cases(path: &Path, model: &Model) -> anyhow::Result<Vec<u8>> {
         "{}: this is a .npy file; write raw values with NumPy's `tofile`",
         path.display()
     );
+    if options.hop.is_some() {
+        let input = &model.graph[model.graph.inputs[0]];
+        let (window, path) = (input.rows(), path.display());
+        let (row, len) = (input.bytes() / window, bytes.len());
+        ensure!(
+            len.is_multiple_of(row),
+            "{path}: it has {len} bytes, and the model takes {row} for each row"
+        );
+        ensure!(
+            len >= window * row,
+            "{path}: it has {} rows, and the first answer needs {window}",
+            len / row
+        );
+        return Ok(bytes);
+    }
     ensure!(
         !bytes.is_empty() && bytes.len().is_multiple_of(case),
         "{}: it has {} bytes, and the model takes {case} for each case ({})",
@@ -81,10 +99,15 @@ pub fn read_cases(path: &Path, model: &Model) -> anyhow::Result<Vec<u8>> {
     Ok(bytes)
 }
 
-fn execute(model: &Model, cpu: Option<Cpu>, input: &[u8]) -> anyhow::Result<Vec<u8>> {
+fn execute(
+    model: &Model,
+    cpu: Option<Cpu>,
+    options: Options,
+    input: &[u8],
+) -> anyhow::Result<Vec<u8>> {
     Ok(match cpu {
-        Some(cpu) => thumbnet_firmware::run(model, cpu, input)?,
-        None => model.runner()?.run_raw(input)?,
+        Some(cpu) => thumbnet_firmware::run_with(model, cpu, options, input)?,
+        None => model.runner_with(options)?.run_raw(input)?,
     })
 }
 
@@ -96,7 +119,7 @@ fn trace(model: &Model, cpu: Option<Cpu>, input: &[u8], files: &[Output]) -> any
     let within_loops = model.graph.within_loops();
     let nodes = || model.graph.nodes.iter().enumerate().filter(|node| !within_loops[node.0]);
     open.graph.outputs = nodes().map(|(_, node)| node.output()).collect();
-    let outputs = execute(&open, cpu, input)?;
+    let outputs = execute(&open, cpu, Options::new(), input)?;
     let case: usize = open.graph.outputs.iter().map(|&id| model.graph[id].bytes()).sum();
 
     let mut listing =

@@ -2,6 +2,8 @@
 
 use std::cell::Cell;
 
+use super::expense::TUNED_MARGIN;
+
 /// A model may store this many of its weights wider, for speed. At four times their size they add
 /// 60 KB, which the 128 KB chips that such models are made for still have.
 const WIDENABLE_WEIGHTS: usize = 20 << 10;
@@ -9,19 +11,39 @@ const WIDENABLE_WEIGHTS: usize = 20 << 10;
 /// looking dear in a tiny model.
 const FIRMWARE_BYTES: usize = 16 << 10;
 
-/// What to make small.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum Goal {
-    /// Cycles.
-    #[default]
-    Speed,
-    /// Flash.
-    Size,
+/// How hard a plan saves flash, from 0 for not at all up to [`Thrift::MOST`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Thrift(pub usize);
+
+impl Thrift {
+    /// For each step on the way: the share of the weights that may still be widened, in sixteenths,
+    /// and how many times dearer a byte of code is.
+    const STEPS: [(usize, f32); 10] = [
+        (16, 1.0),
+        (11, 1.0),
+        (8, 1.0),
+        (6, 1.0),
+        (4, 1.0),
+        (2, 1.0),
+        (1, 1.0),
+        (0, 1.0),
+        (0, 4.0),
+        (0, 16.0),
+    ];
+    pub const NONE: Self = Self(0);
+    pub const MOST: Self = Self(Self::STEPS.len());
+}
+
+/// The sizes of a model that its budget depends on.
+#[derive(Clone, Copy)]
+pub struct Totals {
+    pub macs: usize,
+    pub parameters: usize,
+    pub largest_tensor: usize,
 }
 
 /// What the layers of one model may spend on speed.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Budget {
     /// The cycles that a byte of code has to save.
     pub cycles_per_byte: f32,
@@ -29,19 +51,36 @@ pub struct Budget {
     pub widenable_weights: Cell<usize>,
     /// The arena holds this much anyway, so a layer with smaller tensors has RAM to spare.
     pub largest_tensor: usize,
+    /// Whether any other scratch space is dear.
+    pub saves_ram: bool,
+    /// The most cycles that a row of a step may take.
+    pub row_cycles: Option<u32>,
+    /// How many times the layer at hand runs.
+    pub turns: usize,
 }
 
 impl Budget {
-    /// The budget of a model with these totals.
-    pub fn new(goal: Goal, macs: usize, parameters: usize, largest_tensor: usize) -> Self {
-        let (cycles_per_byte, widenable_weights) = match goal {
-            // Ten percent more flash has to save four percent of the time.
-            Goal::Speed => {
-                (0.4 * macs as f32 / (parameters + FIRMWARE_BYTES) as f32, WIDENABLE_WEIGHTS)
-            }
-            // A hundred bytes are worth three percent of the time.
-            Goal::Size => (0.0003 * macs as f32 + 100.0, 0),
+    pub fn new(Totals { macs, parameters, largest_tensor }: Totals, thrift: Thrift) -> Self {
+        // Ten percent more flash has to save four percent of the time.
+        let for_speed = 0.4 * macs as f32 / (parameters + FIRMWARE_BYTES) as f32;
+        // A hundred bytes are worth three percent of the time.
+        let for_size = 0.0003 * macs as f32 + 100.0;
+        let (widenable_weights, cycles_per_byte) = match Thrift::STEPS.get(thrift.0) {
+            Some(&(share, dearer)) => (WIDENABLE_WEIGHTS * share / 16, dearer * for_speed),
+            None => (0, for_size),
         };
-        Self { cycles_per_byte, widenable_weights: widenable_weights.into(), largest_tensor }
+        Self {
+            cycles_per_byte,
+            widenable_weights: widenable_weights.into(),
+            largest_tensor,
+            saves_ram: false,
+            row_cycles: None,
+            turns: 1,
+        }
+    }
+
+    /// Whether a row fits in a slice, if a tuned kernel's cost model expects this of it.
+    pub fn allows_row(&self, expected: impl FnOnce() -> f32) -> bool {
+        self.row_cycles.is_none_or(|most| TUNED_MARGIN * expected() < most as f32)
     }
 }

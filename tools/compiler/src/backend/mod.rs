@@ -2,6 +2,7 @@
 
 mod bounds;
 mod budget;
+mod expense;
 mod family;
 mod overlap;
 mod portable;
@@ -11,29 +12,25 @@ use thumbnet::int8::QuantizedConv;
 pub use thumbnet::step::Backend;
 
 use crate::lower::call::Lowered;
+pub use crate::options::Goal;
 pub use bounds::constant_maps;
-use budget::Budget;
-pub use budget::Goal;
+pub use budget::{Budget, Thrift, Totals};
+pub use expense::Expense;
 use family::lower_with;
 pub use overlap::lead_by_pixels;
 
 /// What one model is compiled for.
+#[derive(Clone)]
 pub struct Target {
     pub backend: Backend,
     pub goal: Goal,
-    budget: Budget,
+    pub budget: Budget,
 }
 
 impl Target {
-    /// The target of a model with these totals.
-    pub fn new(
-        backend: Backend,
-        goal: Goal,
-        macs: usize,
-        parameters: usize,
-        largest_tensor: usize,
-    ) -> Self {
-        Self { backend, goal, budget: Budget::new(goal, macs, parameters, largest_tensor) }
+    pub fn new(backend: Backend, totals: Totals, thrift: Thrift) -> Self {
+        let goal = if thrift == Thrift::MOST { Goal::Size } else { Goal::Speed };
+        Self { backend, goal, budget: Budget::new(totals, thrift) }
     }
 
     /// Proves that the layer's sums fit, and lowers it with the first family that can run it
@@ -46,6 +43,8 @@ impl Target {
             }
             _ => None,
         };
-        Ok(tuned.or_else(|| lower_with(&portable::Portable(layer))).expect("it runs any layer"))
+        Ok(tuned
+            .or_else(|| lower_with(&portable::Portable(layer, self.backend)))
+            .expect("it runs any layer"))
     }
 }

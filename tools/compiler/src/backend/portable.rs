@@ -1,14 +1,15 @@
 //! The kernel for any target, which also takes the few layers that a tuned family cannot.
 
 use thumbnet::int8::QuantizedConv;
-use thumbnet::step::PortableConv;
+use thumbnet::step::{Backend, PortableConv};
 
+use super::expense::Expense;
 use super::family::{Family, Packed};
 use super::overlap::lead_by_pixels;
 use crate::lower::call::{Call, Place};
 use crate::lower::spell::spell;
 
-pub struct Portable<'a>(pub &'a QuantizedConv<'a>);
+pub struct Portable<'a>(pub &'a QuantizedConv<'a>, pub Backend);
 
 impl Family for Portable<'_> {
     type Plan = ();
@@ -32,7 +33,8 @@ impl Family for Portable<'_> {
             Place::flash(multipliers),
             Place::Output(0),
         ];
-        let call = Call::new(spell!(PortableConv { spec }), operands);
+        let cost = Expense::portable(spec.geometry.macs(), spec.geometry.output().values(), self.1);
+        let call = Call::new(spell!(PortableConv { spec }), operands).costing(cost);
         Packed { call, kernel: "portable", scratch_bytes: 0, cycles: None }
     }
 

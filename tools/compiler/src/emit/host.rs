@@ -1,22 +1,24 @@
 //! Runs a model on the host, with the steps and the memory plan that firmware uses.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use bytemuck::{cast_slice, cast_slice_mut};
 use thumbnet::op::Scaling;
-use thumbnet::step::{Frame, Operand};
+use thumbnet::step::{Cursor, Frame, Operand, Position, collect};
 
 use crate::Result;
 use crate::error::ensure;
 use crate::graph::TensorId;
 use crate::lower::call::{Call, Work};
-use crate::program::{Location, Port, Program};
+use crate::program::{Location, Port, Program, Stream};
 use crate::tensor::real_values;
 
 /// A model that is ready to run on the host. Clones share all but the arena and the state.
 ///
 /// A *case* is one tensor for each of the model's inputs, or outputs, back to back. For a model
-/// with state, each case carries on from the one before.
+/// with state, each case carries on from the one before. For a stream, a case of input is a row,
+/// and only some give a case of output.
 #[derive(Clone, Debug)]
 pub struct Runner {
     program: Arc<Program>,
@@ -27,6 +29,7 @@ pub struct Runner {
 struct Memory {
     arena: Vec<u32>,
     state: Vec<u32>,
+    position: Position,
     row_by_row: bool,
 }
 
@@ -36,13 +39,18 @@ pub struct Tracer(Runner);
 
 impl Runner {
     pub(crate) fn new(program: Program) -> Self {
-        let (arena, state) = (vec![0; program.arena_bytes / 4], vec![0; program.state_bytes / 4]);
-        Self { memory: Memory { arena, state, row_by_row: false }, program: Arc::new(program) }
+        let [arena, state] = program.words().map(|words| vec![0; words]);
+        Self {
+            memory: Memory { arena, state, position: Position::START, row_by_row: false },
+            program: Arc::new(program),
+        }
     }
 
     /// Takes the model's state back to where it started.
     pub fn reset(&mut self) {
         self.memory.state.fill(0);
+        self.memory.arena.fill(0);
+        self.memory.position = Position::START;
     }
 
     /// The same runner, but asking each step for one row at a time. It gives the same results.
@@ -81,7 +89,12 @@ impl Runner {
     pub fn run_raw(&mut self, input: &[u8]) -> Result<Vec<u8>> {
         let mut output = Vec::new();
         for case in cases(input, self.input_bytes(), "input bytes")? {
-            self.execute(case, |_, _| {});
+            let stream = self.program.stream;
+            match stream {
+                Some(stream) if !self.push(stream, case) => continue,
+                Some(_) => {}
+                None => self.execute(case, |_, _| {}),
+            }
             for port in &self.program.outputs {
                 output.extend(&cast_slice::<_, u8>(&self.memory.arena)[port.range()]);
             }
@@ -101,6 +114,11 @@ impl Runner {
 
     /// Standardises and quantizes cases of real input, as firmware's `set_input` does.
     pub fn encode(&self, input: &[f32]) -> Result<Vec<u8>> {
+        let is_periodic = self.program.inputs.iter().all(Port::has_whole_channels);
+        ensure!(
+            is_periodic,
+            "the model scales each row differently, so its stream takes stored values"
+        );
         let mut raw = Vec::new();
         for mut case in cases(input, self.input_values(), "input values")? {
             let mut scaling = self.program.about.scaling.as_ref();
@@ -130,6 +148,30 @@ impl Runner {
         Ok(real)
     }
 
+    /// Takes a row, and says whether there is an answer.
+    fn push(&mut self, stream: Stream, row: &[u8]) -> bool {
+        let Self { program, memory } = self;
+        let Some(due) = stream.cadence.push(&mut memory.position) else { return false };
+        collect(&mut memory.arena, program.inputs[0].offset, due.slot, row).expect("a chunk fits");
+        if !due.turns.is_empty() {
+            if due.turns.start == 0 && memory.arena.last() == Some(&0) {
+                memory.run(&program.start, 0);
+            }
+            let (calls, tasks): (Vec<_>, Vec<_>) =
+                program.tasks().into_iter().map(|(_, call, task)| (call, task)).unzip();
+            let [mut cursor, end] = [due.turns.start, due.turns.end]
+                .map(|turn| Cursor::at_turn(program.chunk_loop(), turn));
+            let cycles = if memory.row_by_row { 0 } else { u32::MAX };
+            while !cursor.advance(&tasks, (end, cycles), |task, turn, rows| {
+                memory.call(calls[task], turn, Some(rows))
+            }) {}
+            if stream.cadence.overlaps() && !due.answers {
+                memory.arena[stream.model_state / 4..].fill(0);
+            }
+        }
+        due.answers
+    }
+
     fn execute(&mut self, mut case: &[u8], mut watch: impl FnMut(TensorId, &[u8])) {
         let Self { program, memory } = self;
         for port in &program.inputs {
@@ -157,19 +199,28 @@ impl Runner {
 
 impl Memory {
     fn run(&mut self, calls: &[Call<Location>], turn: usize) {
-        for Call { work, operands } in calls {
-            let Work::Step(step) = work else { unreachable!("the host has only portable kernels") };
-            let operands: Vec<Operand> = operands.iter().map(operand).collect();
-            let (step, operands) = (&step.value, &operands[..]);
-            let Self { arena, state, row_by_row } = self;
-            let done = match row_by_row {
-                true => (0..step.rows()).try_for_each(|row| {
-                    step.run_rows(Frame { arena, state, operands, turn }, row..row + 1)
-                }),
-                false => step.run(Frame { arena, state, operands, turn }),
-            };
-            done.expect("a step's tensors lie within its memory");
+        for call in calls {
+            match self.row_by_row {
+                true => {
+                    (0..call.work.rows()).for_each(|row| self.call(call, turn, Some(row..row + 1)))
+                }
+                false => self.call(call, turn, None),
+            }
         }
+    }
+
+    fn call(&mut self, call: &Call<Location>, turn: usize, rows: Option<Range<usize>>) {
+        let Work::Step(step) = &call.work else {
+            unreachable!("the host has only portable kernels")
+        };
+        let operands: Vec<Operand> = call.operands.iter().map(operand).collect();
+        let frame =
+            Frame { arena: &mut self.arena, state: &mut self.state, operands: &operands, turn };
+        let done = match rows {
+            Some(rows) => step.value.run_rows(frame, rows),
+            None => step.value.run(frame),
+        };
+        done.expect("a step's tensors lie within its memory");
     }
 
     /// The bytes from a location to the end of its memory.

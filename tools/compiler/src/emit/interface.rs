@@ -9,7 +9,7 @@ use thumbnet::op::ChannelLine;
 
 use crate::Task;
 use crate::graph::Quantization;
-use crate::program::{Channel, Port, Program};
+use crate::program::{Channel, Port, Program, Stream};
 
 impl Program {
     pub(super) fn write_about(&self, out: &mut String) -> fmt::Result {
@@ -39,7 +39,24 @@ impl Program {
         let inputs = write_port_constants(out, "Input", &self.inputs)?;
         let outputs = write_port_constants(out, "Output", &self.outputs)?;
         let mut methods = String::new();
-        for (index, (suffix, ty)) in inputs.iter().enumerate() {
+        for (suffix, ty) in &outputs {
+            write!(methods, include_str!("templates/output.txt"), n = suffix, ty = ty)?;
+        }
+        let visit_outputs = visits(&outputs, "OUTPUT", "bytes(&self.0)");
+        write!(methods, include_str!("templates/outputs.txt"), visit_outputs = visit_outputs)?;
+        match self.stream {
+            Some(stream) => self.write_stream(out, stream, &methods),
+            None => self.write_arena(out, &inputs, methods),
+        }
+    }
+
+    fn write_arena(
+        &self,
+        out: &mut String,
+        inputs: &[(String, String)],
+        mut methods: String,
+    ) -> fmt::Result {
+        for (index, ((suffix, ty), port)) in inputs.iter().zip(&self.inputs).enumerate() {
             let scaling = if index == 0 { "SCALING" } else { "Scaling::NONE" };
             write!(
                 methods,
@@ -48,35 +65,68 @@ impl Program {
                 ty = ty,
                 scaling = scaling
             )?;
-            let port = &self.inputs[index];
             if let Some(ends) = port.element.ends() {
                 write_channels(out, suffix, port)?;
-                let zero_point = port.element.steps().zero_point;
-                let line = |c: &Channel| ChannelLine::new(c.scale, c.offset, zero_point);
-                let lines: Vec<_> = port.channels.iter().map(line).collect();
                 write!(
                     methods,
                     include_str!("templates/readings.txt"),
                     n = suffix,
-                    lines = lines,
+                    lines = lines(port),
                     ends = ends
                 )?;
             }
         }
-        for (suffix, ty) in &outputs {
-            write!(methods, include_str!("templates/output.txt"), n = suffix, ty = ty)?;
-        }
-        let visits = |ports: &[(String, String)], port: &str, bytes: &str| -> String {
-            ports.iter().map(|(n, _)| format!("\n        visit({port}{n}.{bytes});")).collect()
-        };
         write!(
             out,
             include_str!("templates/arena.txt"),
+            arena_bytes = self.arena_bytes,
+            input_bytes = self.inputs.iter().map(Port::bytes).sum::<usize>(),
             methods = methods,
-            visit_inputs = visits(&inputs, "INPUT", "bytes_mut(&mut self.0)"),
-            visit_outputs = visits(&outputs, "OUTPUT", "bytes(&self.0)"),
+            visit_inputs = visits(inputs, "INPUT", "bytes_mut(&mut self.0)"),
+        )?;
+        if self.state_bytes > 0 {
+            write!(out, include_str!("templates/state.txt"), state_bytes = self.state_bytes)?;
+        }
+        Ok(())
+    }
+
+    fn write_stream(&self, out: &mut String, stream: Stream, methods: &str) -> fmt::Result {
+        let row = &self.inputs[0];
+        if row.has_whole_channels() {
+            write!(out, include_str!("templates/row.txt"))?;
+            if let Some(ends) = row.element.ends() {
+                write_channels(out, "", row)?;
+                write!(
+                    out,
+                    include_str!("templates/row_readings.txt"),
+                    lines = lines(row),
+                    ends = ends
+                )?;
+            }
+        }
+        write!(
+            out,
+            include_str!("templates/stream.txt"),
+            window = stream.window(),
+            hop = stream.hop(),
+            stream_bytes = self.arena_bytes + self.state_bytes(),
+            words = self.words()[0],
+            model_state = stream.model_state / 4,
+            cadence = stream.cadence,
+            offset = row.offset,
+            methods = methods,
         )
     }
+}
+
+fn visits(ports: &[(String, String)], port: &str, bytes: &str) -> String {
+    ports.iter().map(|(n, _)| format!("\n        visit({port}{n}.{bytes});")).collect()
+}
+
+/// How whole-number readings become the stored values of a quantized input.
+fn lines(port: &Port) -> Vec<ChannelLine> {
+    let zero_point = port.element.steps().zero_point;
+    port.channels.iter().map(|c| ChannelLine::new(c.scale, c.offset, zero_point)).collect()
 }
 
 /// What the stored values of a quantized input stand for, in the units of the data.

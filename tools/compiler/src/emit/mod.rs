@@ -1,5 +1,6 @@
 //! The two things that become of a program: Rust source, and a runner on the host.
 
+mod calls;
 mod host;
 mod interface;
 mod rust;

@@ -7,19 +7,24 @@ use crate::error::{ensure, invalid};
 /// The most nodes that one run may pass through, with each counted once for every turn.
 const MAX_NODE_TURNS: usize = 1 << 24;
 
+/// How many times each of these runs. A loop's two ends are part of it.
+pub(crate) fn turns_of<'a>(ops: impl Iterator<Item = &'a Op>) -> Vec<usize> {
+    let mut turns = 1;
+    let each = |op: &Op| match op {
+        Op::LoopStart(start) => {
+            turns = start.turns;
+            turns
+        }
+        Op::LoopEnd(_) => std::mem::replace(&mut turns, 1),
+        _ => turns,
+    };
+    ops.map(each).collect()
+}
+
 impl Graph {
     /// For each node, how many times it runs. A loop's two ends are part of it.
     pub fn turns(&self) -> Vec<usize> {
-        let mut turns = 1;
-        let each = |op: &Op| match op {
-            Op::LoopStart(start) => {
-                turns = start.turns;
-                turns
-            }
-            Op::LoopEnd(_) => std::mem::replace(&mut turns, 1),
-            _ => turns,
-        };
-        self.nodes.iter().map(|node| &node.op).map(each).collect()
+        turns_of(self.nodes.iter().map(|node| &node.op))
     }
 
     /// For each node, whether its outputs exist only within one turn of a loop.

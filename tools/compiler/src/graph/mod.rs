@@ -12,6 +12,7 @@ pub use thumbnet::window::MAX_VALUES;
 pub use crate::ops::*;
 pub use crate::tensor::{Constant, Element, MAX_RANK, Tensor};
 pub use cost::Cost;
+pub(crate) use loops::turns_of;
 pub use validate::MAX_NODES;
 
 /// An index into [`Graph::tensors`].

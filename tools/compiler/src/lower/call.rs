@@ -6,6 +6,7 @@ use bytemuck::Pod;
 use thumbnet::step::Step;
 
 use super::spell::Spelled;
+use crate::backend::Expense;
 use crate::tensor::Constant;
 
 /// One call of a step. `P` says where each of its operands is.
@@ -13,6 +14,8 @@ use crate::tensor::Constant;
 pub struct Call<P = Place> {
     pub work: Work,
     pub operands: Vec<P>,
+    /// `None` leaves it to [`Expense::of`] the node.
+    pub cost: Option<Expense>,
 }
 
 /// What a [`Call`] does.
@@ -21,7 +24,8 @@ pub enum Work {
     /// A step that runs anywhere.
     Step(Spelled<Arc<dyn Step + Send + Sync>>),
     /// A layer for `Tiled`, which checks its operands as the firmware compiles and so cannot be
-    /// given them later. They are the input, the output, the scratch space and the constants.
+    /// given them later. They are the input, the output, the scratch space, the table of tiles and
+    /// the constants.
     Tiled { plan: String, input_zero_point: i8, rows: usize },
 }
 
@@ -71,7 +75,11 @@ impl Call {
         operands: impl Into<Vec<Place>>,
     ) -> Self {
         let step = Spelled { value: Arc::new(step.value) as _, source: step.source };
-        Self { work: Work::Step(step), operands: operands.into() }
+        Self { work: Work::Step(step), operands: operands.into(), cost: None }
+    }
+
+    pub fn costing(self, cost: Expense) -> Self {
+        Self { cost: Some(cost), ..self }
     }
 
     /// A step from the first input to the first output.
@@ -83,7 +91,21 @@ impl Call {
 impl<P> Call<P> {
     /// The same call, with its operands in other terms.
     pub fn map<Q>(self, place: impl FnMut(P) -> Q) -> Call<Q> {
-        Call { work: self.work, operands: self.operands.into_iter().map(place).collect() }
+        Call {
+            work: self.work,
+            operands: self.operands.into_iter().map(place).collect(),
+            cost: self.cost,
+        }
+    }
+
+    /// What it is expected to cost, once its node is lowered.
+    pub fn expense(&self) -> Expense {
+        self.cost.expect("lowering prices every call")
+    }
+
+    /// The most cycles that one row takes.
+    pub fn row_cycles(&self) -> u32 {
+        (self.expense().most_cycles / self.work.rows() as f32).ceil() as u32
     }
 }
 

@@ -7,11 +7,17 @@ use thumbnet::step::{Loop, Move};
 use super::call::{Call, Place};
 use super::loops::{merge, strides};
 use super::spell::spell;
+use crate::backend::Expense;
 use crate::tensor::{Constant, Tensor};
 
 /// Copies all of a tensor, and the padding that fills its last word.
 pub fn duplicate(tensor: &Tensor, ends: [Place; 2]) -> Call {
     copy(ends, 4, [0, 0], vec![Loop { count: tensor.bytes().div_ceil(4), strides: [1, 1] }])
+}
+
+/// Copies `bytes` from and to these offsets.
+pub fn copy_run(ends: [Place; 2], start: [usize; 2], bytes: usize) -> Call {
+    copy_values(ends, 1, start, vec![Loop { count: bytes, strides: [1, 1] }])
 }
 
 /// Copies a constant, from a single value if it has only one.
@@ -79,5 +85,7 @@ fn copy(ends: [Place; 2], width: usize, start: [usize; 2], mut loops: Vec<Loop<2
         Reverse((outer.strides == [1, 1] && width * outer.count >= 32, outer.count))
     });
     let (&inner, outer) = loops.split_first().unwrap_or((&Loop::ONCE, &[]));
-    Call::new(spell!(Move { width, start, inner, outer }), ends)
+    let runs = outer.iter().map(|outer| outer.count).product();
+    let cost = Expense::copy(runs, inner.count, width == 4 && inner.strides == [1, 1]);
+    Call::new(spell!(Move { width, start, inner, outer }), ends).costing(cost)
 }

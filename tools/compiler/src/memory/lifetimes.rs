@@ -6,6 +6,8 @@
 use std::collections::HashMap;
 use std::ops::Range;
 
+use thumbnet::step::Cadence;
+
 use super::placement::Buffer;
 use crate::graph::{Graph, Op, TensorId};
 use crate::lower::call::{Call, Lowered, Place, Reuse};
@@ -37,9 +39,18 @@ pub(super) struct Draft<'a> {
     pub scratch: Option<usize>,
 }
 
+/// How a stream fills the input. Its state lies in its arena, where every step can reach it.
+#[derive(Clone, Copy)]
+pub struct Feeding {
+    pub cadence: Cadence,
+    /// How many of the states, from the first, are the stream's own and not the model's.
+    pub histories: usize,
+}
+
 /// Inputs are written at time 0, and step `i` runs at time `i + 1`.
 pub struct Schedule<'a> {
     pub(super) graph: &'a Graph,
+    pub(super) feeding: Option<Feeding>,
     pub(super) buffers: Vec<Buffer>,
     pub(super) drafts: Vec<Draft<'a>>,
     /// The steps that each loop repeats, and its turns.
@@ -62,7 +73,7 @@ pub struct Schedule<'a> {
 
 impl<'a> Schedule<'a> {
     /// The schedule before any of `steps`, whose tensors are in `graph`.
-    pub fn new(graph: &'a Graph, steps: &[Fused]) -> Self {
+    pub fn new(graph: &'a Graph, steps: &[Fused], feeding: Option<Feeding>) -> Self {
         let mut reads = graph.readers();
         steps.iter().flat_map(|step| &step.node.inputs).for_each(|id| reads[id.0] += 1);
         let mut feeds: HashMap<_, Vec<_>> = HashMap::new();
@@ -73,6 +84,7 @@ impl<'a> Schedule<'a> {
         let spots = graph.tensors.iter().map(|t| t.constant.as_ref().map(in_flash)).collect();
         let mut schedule = Self {
             graph,
+            feeding,
             spots,
             reads,
             feeds,
@@ -96,7 +108,7 @@ impl<'a> Schedule<'a> {
     /// Runs a step next.
     pub fn add(&mut self, step: &'a Fused, lowered: Lowered) {
         let Lowered { calls, reuse, scratch_bytes, reaches_state, kernel, cycles } = lowered;
-        let node = &step.node;
+        let (node, reaches_state) = (&step.node, reaches_state || self.feeding.is_some());
         if !reaches_state {
             node.inputs.iter().for_each(|&id| self.load(id));
         }
@@ -118,6 +130,9 @@ impl<'a> Schedule<'a> {
                 // The first values to carry are set once, ahead of the turns.
                 self.push_copies(std::mem::take(&mut copies), (node.output(), outputs[0].clone()));
                 self.open = Some((self.drafts.len(), start.turns));
+                if self.is_refilled(0) {
+                    self.keep(&(Home::Buffer(0), 0));
+                }
                 let time = self.time();
                 inputs[start.carried..].iter().for_each(|sequence| self.keep(sequence));
                 outputs.extend(
@@ -213,16 +228,27 @@ impl<'a> Schedule<'a> {
     /// Whether the next turn of the open loop will read this again.
     fn outlives_turn(&self, home: &Home) -> bool {
         match (home, self.open) {
-            (&Home::Buffer(buffer), Some((first, _))) => self.buffers[buffer].birth <= first,
+            (&Home::Buffer(buffer), Some((first, _))) => {
+                self.buffers[buffer].birth <= first && !self.is_refilled(buffer)
+            }
             (_, open) => open.is_some(),
         }
+    }
+
+    /// Whether this is the input of a stream, and the open loop takes a new chunk in each turn.
+    fn is_refilled(&self, buffer: usize) -> bool {
+        let takes_chunks = self.feeding.is_some_and(|feeding| feeding.cadence.turns > 1);
+        takes_chunks && self.loops.is_empty() && buffer == 0
     }
 
     /// Makes what the loop reads from before it, and the `stacks` that it fills, last for all of it.
     fn close_loop(&mut self, stacks: &[Spot]) {
         let (first, turns) = self.open.expect("a valid loop has a start");
         let end = self.drafts.len();
-        for buffer in self.buffers.iter_mut().filter(|b| b.birth <= first && b.death > first) {
+        let refilled = usize::from(self.is_refilled(0));
+        for buffer in
+            self.buffers[refilled..].iter_mut().filter(|b| b.birth <= first && b.death > first)
+        {
             buffer.death = buffer.death.max(end);
         }
         for (home, _) in stacks {

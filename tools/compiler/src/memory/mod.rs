@@ -4,4 +4,4 @@ mod lifetimes;
 mod placement;
 mod program;
 
-pub use lifetimes::Schedule;
+pub use lifetimes::{Feeding, Schedule};

@@ -1,13 +1,13 @@
 //! Turns homes into offsets, and so a schedule into a program.
 
-use super::lifetimes::{Draft, Home, Schedule, Spot, resolve};
+use super::lifetimes::{Draft, Feeding, Home, Schedule, Spot, resolve};
 use super::placement::{Buffer, plan};
 use crate::Model;
 use crate::backend::Backend;
 use crate::graph::{Graph, TensorId};
 use crate::lower::call::{Call, Place};
 use crate::lower::copy::{fill, initialise};
-use crate::program::{Location, Port, Program, StepSummary};
+use crate::program::{Location, Port, Program, StepSummary, Stream};
 
 impl Schedule<'_> {
     /// The program for `model`, whose nodes the steps stand for.
@@ -20,8 +20,12 @@ impl Schedule<'_> {
         }
         let (words, offsets) = plan(&self.buffers);
         let (slots, start) = lay_out_state(graph);
+        let state_bytes = slots[graph.states.len()] + if start.is_empty() { 0 } else { 4 };
         let locate = |(home, offset): Spot| match home {
             Home::Buffer(buffer) => Location::Arena(4 * offsets[buffer] + offset),
+            Home::State(state) if self.feeding.is_some() => {
+                Location::Arena(4 * words + slots[state] + offset)
+            }
             Home::State(state) => Location::State(slots[state] + offset),
             Home::Flash(constant) => Location::Flash(constant),
         };
@@ -44,10 +48,14 @@ impl Schedule<'_> {
             let kinds: Vec<_> =
                 nodes.iter().map(|&node| model.graph.nodes[node].op.name()).collect();
             let turns = self.loops.iter().find(|(steps, _)| steps.contains(&index));
-            let turns = turns.map_or(1, |&(_, turns)| turns);
+            let all_turns = 0..turns.map_or(1, |&(_, turns)| turns);
+            let active = draft.step.and_then(|step| step.turns.clone()).unwrap_or(all_turns);
+            let turns = active.len();
             StepSummary {
                 turns,
+                first_turn: active.start,
                 kind: match (draft.step, &home.0) {
+                    (Some(step), _) if kinds.is_empty() => step.node.op.name().into(),
                     (Some(_), _) => kinds.join(" + "),
                     (None, Home::State(_)) => "store state".into(),
                     (None, _) => "copy".into(),
@@ -72,12 +80,29 @@ impl Schedule<'_> {
             .written
             .iter()
             .map(|(steps, id, home)| (*steps, *id, locate(home.clone()), graph[*id].bytes()));
+        let stream = self.feeding.map(|Feeding { cadence, histories }| Stream {
+            cadence,
+            model_state: 4 * words + slots[histories],
+        });
+        let mut inputs: Vec<Port> = graph.inputs.iter().map(port).collect();
+        if stream.is_some() {
+            inputs[0].keep_one_row(&model.graph[model.graph.inputs[0]], &model.about);
+        }
         Program {
+            stream,
+            layer_rows: Vec::new(),
+            slices: None,
+            has_reals: self.drafts.iter().filter_map(|draft| draft.step).any(|step| {
+                step.node.inputs[..1]
+                    .iter()
+                    .chain(&step.node.outputs)
+                    .any(|&id| graph[id].element.is_real())
+            }),
             about: model.about.clone(),
             backend,
             arena_bytes: 4 * words,
-            state_bytes: slots[graph.states.len()] + if start.is_empty() { 0 } else { 4 },
-            inputs: graph.inputs.iter().map(port).collect(),
+            state_bytes,
+            inputs,
             outputs: graph
                 .outputs
                 .iter()

@@ -78,6 +78,10 @@ impl Operator for Binary {
         inputs.iter_mut().for_each(|input| quantize_constant(input, outputs[0].element));
     }
 
+    fn along(&self, _: &[&Tensor], _: usize) -> Along {
+        Along::VALUES
+    }
+
     fn lower(&self, site: &Site) -> Result<Lowered, String> {
         let may_repeat = site.target.goal == Goal::Speed;
         let pairs = Broadcast::new([site.inputs[0], site.inputs[1]], may_repeat)?;

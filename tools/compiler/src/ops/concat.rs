@@ -51,6 +51,10 @@ impl Operator for Concat {
         inputs.iter_mut().for_each(|input| input.convert(outputs[0].element));
     }
 
+    fn along(&self, _: &[&Tensor], _: usize) -> Along {
+        Along::Within(self.axis)
+    }
+
     fn lower(&self, site: &Site) -> Result<Lowered, String> {
         let mut joined = site.inputs[0].shape.clone();
         joined[self.axis] = site.inputs.iter().map(|input| input.shape[self.axis]).sum();

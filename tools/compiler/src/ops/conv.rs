@@ -128,6 +128,17 @@ impl Operator for Conv {
             .splice(1.., self.tensors(&outputs[0].name, Parameters::I8 { weights, bias, scales }));
     }
 
+    fn along(&self, _: &[&Tensor], rows: usize) -> Along {
+        let Self { geometry, clamp } = *self;
+        if geometry.sharing != Sharing::WeightsAndBias {
+            return Along::Whole("each row has weights or biases of its own");
+        }
+        let remake = move |input, window| {
+            Op::Conv(Self { geometry: Convolution { input, window, ..geometry }, clamp })
+        };
+        Along::sliding((geometry.input, geometry.window), rows, Some(0.0), remake)
+    }
+
     fn lower(&self, site: &Site) -> Result<Lowered, String> {
         let output = site.outputs[0];
         let (lowered, has_clamped) = match output.element {

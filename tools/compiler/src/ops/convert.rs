@@ -37,6 +37,10 @@ impl Operator for Convert {
 
     fn quantize(&self, _: &mut Vec<Tensor>, _: &mut [Tensor]) {}
 
+    fn along(&self, _: &[&Tensor], _: usize) -> Along {
+        Along::VALUES
+    }
+
     fn lower(&self, site: &Site) -> Result<Lowered, String> {
         conversion(site.inputs[0].element, site.outputs[0].element, site.outputs[0].values())
     }

@@ -8,6 +8,7 @@ use thumbnet::step::{Put, Sweep, Take};
 use thumbnet::window::MAX_VALUES;
 
 use super::operator::*;
+use crate::backend::Expense;
 use crate::lower::copy::duplicate;
 use crate::tensor::count;
 
@@ -82,10 +83,15 @@ impl Operator for LoopStart {
         }
     }
 
+    fn along(&self, _: &[&Tensor], _: usize) -> Along {
+        Along::Whole("a loop starts afresh in each window")
+    }
+
     fn lower(&self, site: &Site) -> Result<Lowered, String> {
         let take = |index: usize| {
             let sweep = sweep(site.inputs[index], site.outputs[index], 0, self.backwards);
             Call::new(spell!(Take { sweep }), [Place::Input(index), Place::Output(index)])
+                .costing(Expense::sweep(sweep))
         };
         let reuse = |index| if index < self.carried { Reuse::InPlace(index) } else { Reuse::Never };
         let calls = (self.carried..site.inputs.len()).map(take).collect();
@@ -163,6 +169,10 @@ impl Operator for LoopEnd {
             .for_each(|(output, result)| output.element = result.element);
     }
 
+    fn along(&self, _: &[&Tensor], _: usize) -> Along {
+        Along::Whole("a loop starts afresh in each window")
+    }
+
     fn lower(&self, site: &Site) -> Result<Lowered, String> {
         let carried = self.carried;
         let put = |(index, stack): (usize, &Stack)| {
@@ -173,13 +183,17 @@ impl Operator for LoopEnd {
                 self.backwards,
             );
             Call::new(spell!(Put { sweep }), [Place::Input(carried + index), Place::Output(index)])
+                .costing(Expense::sweep(sweep))
         };
         let carry = |index| {
             duplicate(site.outputs[index], [Place::Input(carried + index), Place::Output(index)])
         };
         let reuse = |index| if index < carried { Reuse::Unchanged(index) } else { Reuse::Never };
         // A part may be a value that was handed in, so it goes before that is replaced.
-        let calls = (carried..).zip(&self.stacks).map(put).chain((0..carried).map(carry)).collect();
+        let changes =
+            |&index: &usize| !std::ptr::eq(site.inputs[index], site.inputs[carried + index]);
+        let carries = (0..carried).filter(changes).map(carry);
+        let calls = (carried..).zip(&self.stacks).map(put).chain(carries).collect();
         Ok(Lowered {
             reuse: (0..site.outputs.len()).map(reuse).collect(),
             ..Lowered::new(calls, Reuse::Never)

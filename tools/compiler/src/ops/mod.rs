@@ -6,6 +6,7 @@ mod binary;
 mod concat;
 mod conv;
 mod convert;
+pub(crate) mod keep;
 mod loops;
 pub(crate) mod operator;
 mod pad;
@@ -60,6 +61,9 @@ operators! {
     LoopStart(LoopStart),
     /// Ends each turn of a loop.
     LoopEnd(LoopEnd),
+    #[doc(hidden)]
+    #[serde(skip)]
+    Keep(keep::Keep),
     /// Dense, convolution, depthwise or local connection.
     Conv(Conv),
     /// The largest or the mean of each window.

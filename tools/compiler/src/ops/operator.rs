@@ -5,8 +5,9 @@ pub use std::ops::RangeInclusive;
 
 use thumbnet::layer::Message;
 use thumbnet::unary::Clamp;
-use thumbnet::window::{Misfit, Shape};
+use thumbnet::window::{Axis, Misfit, Shape, Window};
 
+pub use super::Op;
 pub use crate::Result;
 use crate::backend::Target;
 pub(crate) use crate::error::{ensure, invalid};
@@ -42,6 +43,9 @@ pub trait Operator: Debug {
     /// suggests, and constants as they were. The quantizer converts any input that this changes.
     fn quantize(&self, inputs: &mut Vec<Tensor>, outputs: &mut [Tensor]);
 
+    /// How its output depends on the `rows` of its first input, which lie one after another.
+    fn along(&self, inputs: &[&Tensor], rows: usize) -> Along;
+
     /// The calls that do its work, or why there are none and what to do about it.
     fn lower(&self, site: &Site) -> Result<Lowered, String>;
 }
@@ -67,6 +71,57 @@ impl OutputShape {
         ensure!(fits, "it gives shape {shape:?}, but its output has shape {declared:?}");
         Ok(())
     }
+}
+
+/// How an operator treats rows, which tells whether it can stream.
+pub enum Along {
+    /// It works within the axes from this one on, and treats all indices of earlier ones alike.
+    Within(usize),
+    /// Each row of its output comes from a window of rows.
+    Window(RowWindow),
+    /// It needs all the rows, for this reason.
+    Whole(&'static str),
+}
+
+impl Along {
+    /// For an operator that works on each value by itself.
+    pub const VALUES: Self = Self::Within(usize::MAX);
+    pub const MIXES_ROWS: Self = Self::Whole("it works across the rows");
+
+    /// For an operator whose `window` slides over `input`. `remake` gives it for other sizes.
+    pub fn sliding(
+        (input, window): (Shape, Window),
+        rows: usize,
+        padding: Option<f32>,
+        remake: impl Fn(Shape, Window) -> Op + 'static,
+    ) -> Self {
+        let (axis, banded): (_, Box<dyn Fn(usize, Axis) -> Op>) = if input.height == rows {
+            let banded =
+                move |height, rows| remake(Shape { height, ..input }, Window { rows, ..window });
+            (window.rows, Box::new(banded))
+        } else if (input.height, input.width, window.rows.outputs(1)) == (1, rows, 1) {
+            let banded = move |width, columns| {
+                remake(Shape { width, ..input }, Window { columns, ..window })
+            };
+            (window.columns, Box::new(banded))
+        } else {
+            return Self::Whole("it reads all the rows at once");
+        };
+        Self::Window(RowWindow { axis, skipped: 0, outputs: axis.outputs(rows), padding, banded })
+    }
+}
+
+/// A window that slides over rows.
+pub struct RowWindow {
+    pub axis: Axis,
+    /// The rows ahead of the first that `axis` counts.
+    pub skipped: usize,
+    /// The rows that it gives.
+    pub outputs: usize,
+    /// The real value that a row must hold to act as padding, if any does.
+    pub padding: Option<f32>,
+    /// The operator for this many rows of input, and this axis over them.
+    pub banded: Box<dyn Fn(usize, Axis) -> Op>,
 }
 
 /// A node that is being lowered.

@@ -53,6 +53,10 @@ impl Operator for Pad {
         outputs[0].element = inputs[0].element;
     }
 
+    fn along(&self, _: &[&Tensor], _: usize) -> Along {
+        self.padding.iter().position(|&ends| ends != (0, 0)).map_or(Along::VALUES, Along::Within)
+    }
+
     fn lower(&self, site: &Site) -> Result<Lowered, String> {
         let input = site.inputs[0];
         let value = input.element.store(&[self.value], Scaling::NONE);

@@ -80,6 +80,13 @@ impl Operator for Pool {
         outputs[0].element = inputs[0].element;
     }
 
+    fn along(&self, _: &[&Tensor], rows: usize) -> Along {
+        // A mean leaves padding out of its count, which no value can imitate.
+        let (pool, padding) = (*self, (self.kind == PoolKind::Max).then_some(f32::MIN));
+        let remake = move |input, window| Op::Pool(Self { input, window, ..pool });
+        Along::sliding((self.input, self.window), rows, padding, remake)
+    }
+
     fn lower(&self, site: &Site) -> Result<Lowered, String> {
         let Self { kind, input, window, clamp } = *self;
         let lead = lead_by_pixels(input, window, window.output(input, input.channels), 1);

@@ -76,6 +76,10 @@ impl Operator for Reduce {
         }
     }
 
+    fn along(&self, _: &[&Tensor], _: usize) -> Along {
+        self.axes.first().copied().map_or(Along::VALUES, Along::Within)
+    }
+
     fn lower(&self, site: &Site) -> Result<Lowered, String> {
         let (axes, input) = (&self.axes, site.inputs[0]);
         let loops = |collapsing: bool| {

@@ -34,6 +34,10 @@ impl Operator for Reshape {
         outputs[0].element = inputs[0].element;
     }
 
+    fn along(&self, _: &[&Tensor], _: usize) -> Along {
+        Along::VALUES
+    }
+
     fn lower(&self, _: &Site) -> Result<Lowered, String> {
         Ok(Lowered::unchanged())
     }

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 use thumbnet::step::Loop;
+use thumbnet::window::Axis;
 
 use super::operator::*;
 use crate::lower::copy::copy_values;
@@ -52,6 +53,22 @@ impl Operator for Slice {
 
     fn quantize(&self, inputs: &mut Vec<Tensor>, outputs: &mut [Tensor]) {
         outputs[0].element = inputs[0].element;
+    }
+
+    fn along(&self, inputs: &[&Tensor], rows: usize) -> Along {
+        let (slice, shape) = (*self, &inputs[0].shape);
+        if shape[self.axis] != rows || shape[..self.axis].iter().any(|&size| size > 1) {
+            return Along::Within(self.axis);
+        }
+        let banded =
+            move |rows, axis: Axis| Op::Slice(Self { start: 0, len: axis.outputs(rows), ..slice });
+        Along::Window(RowWindow {
+            axis: Axis::valid(1, self.step),
+            skipped: self.start,
+            outputs: self.len,
+            padding: None,
+            banded: Box::new(banded),
+        })
     }
 
     fn lower(&self, site: &Site) -> Result<Lowered, String> {

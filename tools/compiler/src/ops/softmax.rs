@@ -51,6 +51,10 @@ impl Operator for Softmax {
         outputs[0].element = Element::I8(Self::STEPS);
     }
 
+    fn along(&self, inputs: &[&Tensor], _: usize) -> Along {
+        Along::Within(inputs[0].shape.len().saturating_sub(1))
+    }
+
     fn lower(&self, site: &Site) -> Result<Lowered, String> {
         let (rows, classes) = rows_and_classes(site);
         match site.outputs[0].element {
@@ -108,6 +112,10 @@ impl Operator for LogSoftmax {
 
     fn quantize(&self, _: &mut Vec<Tensor>, outputs: &mut [Tensor]) {
         outputs[0].element = Element::I8(Self::STEPS);
+    }
+
+    fn along(&self, inputs: &[&Tensor], _: usize) -> Along {
+        Along::Within(inputs[0].shape.len().saturating_sub(1))
     }
 
     fn lower(&self, site: &Site) -> Result<Lowered, String> {

@@ -45,6 +45,14 @@ impl Operator for Transpose {
         outputs[0].element = inputs[0].element;
     }
 
+    fn along(&self, inputs: &[&Tensor], _: usize) -> Along {
+        let long = |axis: &usize| inputs[0].shape[*axis] > 1;
+        let first = (0..self.permutation.len()).find(long);
+        let stays = first.is_some_and(|first| self.permutation[first] == first)
+            && self.permutation.iter().copied().find(long) == first;
+        if stays { Along::VALUES } else { Along::MIXES_ROWS }
+    }
+
     fn lower(&self, site: &Site) -> Result<Lowered, String> {
         let (permutation, input) = (&self.permutation, site.inputs[0]);
         if permutation.iter().filter(|&&axis| input.shape[axis] > 1).is_sorted() {

@@ -41,6 +41,10 @@ impl Operator for Unary {
         }
     }
 
+    fn along(&self, _: &[&Tensor], _: usize) -> Along {
+        Along::VALUES
+    }
+
     fn lower(&self, site: &Site) -> Result<Lowered, String> {
         let output = site.outputs[0];
         match (site.inputs[0].element, output.element) {

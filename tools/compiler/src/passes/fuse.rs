@@ -1,10 +1,12 @@
 //! Merges nodes whose work one step can do. No rule changes an int8 result.
 
+use std::ops::Range;
+
 use thumbnet::unary::Function;
 use thumbnet::window::{Axis, Convolution, Shape, Window};
 
 use crate::graph::{
-    Clamp, Conv, Element, Graph, Node, Op, Pad, Pool, PoolKind, Tensor, TensorId, Unary,
+    Clamp, Conv, Element, Graph, Node, Op, Pad, Pool, PoolKind, Tensor, TensorId, Unary, turns_of,
 };
 
 /// The work of one step: a node, with any others that have been merged into it.
@@ -15,11 +17,51 @@ pub struct Fused {
     pub pool: bool,
     /// The indices of the graph's nodes that went into it.
     pub origins: Vec<usize>,
+    /// The turns of its loop in which it runs, if it may sit out the others.
+    pub turns: Option<Range<usize>>,
+}
+
+impl Fused {
+    /// A step that stands for no node of the model.
+    pub fn extra(name: &str, op: Op, inputs: Vec<TensorId>, outputs: Vec<TensorId>) -> Self {
+        let node = Node { name: name.into(), op, inputs, outputs };
+        Self { node, pool: false, origins: Vec::new(), turns: None }
+    }
+}
+
+/// A graph whose nodes have been taken out as steps.
+#[derive(Clone)]
+pub struct Steps {
+    pub graph: Graph,
+    pub steps: Vec<Fused>,
+}
+
+impl Steps {
+    /// How many times each step runs.
+    pub fn turns(&self) -> Vec<usize> {
+        let of_loops = turns_of(self.steps.iter().map(|step| &step.node.op));
+        let each = |(step, all): (&Fused, usize)| step.turns.as_ref().map_or(all, Range::len);
+        self.steps.iter().zip(of_loops).map(each).collect()
+    }
+
+    /// The multiply-accumulates of all the steps in all their turns.
+    pub fn macs(&self) -> usize {
+        let each = |(step, turns): (&Fused, usize)| {
+            turns.saturating_mul(self.graph.node_cost(&step.node).macs)
+        };
+        self.steps.iter().zip(self.turns()).map(each).fold(0, usize::saturating_add)
+    }
+
+    /// The bytes of the largest tensor that is given or computed.
+    pub fn largest_tensor(&self) -> usize {
+        let outputs = self.steps.iter().flat_map(|step| &step.node.outputs);
+        self.graph.inputs.iter().chain(outputs).map(|&id| self.graph[id].bytes()).max().unwrap_or(0)
+    }
 }
 
 /// Takes a graph's nodes as they are.
 pub fn unfused(graph: &mut Graph) -> Vec<Fused> {
-    let alone = |(index, node)| Fused { node, pool: false, origins: vec![index] };
+    let alone = |(index, node)| Fused { node, pool: false, origins: vec![index], turns: None };
     graph.nodes.drain(..).enumerate().map(alone).collect()
 }
 

@@ -5,8 +5,12 @@
 //! | `simplify` | On import, and before quantizing | In the rounding of f32 |
 //! | `quantize` | When asked | Yes |
 //! | `prune`, `fuse` | On every compilation | No |
+//! | `stream` | For a stream, or to save RAM | In the rounding of f32 |
+//! | `split` | For slices | No |
 
 pub mod fuse;
 pub mod prune;
 pub mod quantize;
 mod simplify;
+pub mod split;
+pub mod stream;

@@ -63,7 +63,7 @@ impl Row {
         let model = Model::open(models.join(&target.model).with_extension("tflite"))?;
         let measure = |opt_level| -> anyhow::Result<Measurement> {
             let work = match target.task {
-                Task::Inference => Work::Inference(Goal::Speed),
+                Task::Inference => Work::Inference(Goal::Speed.into()),
                 Task::SgdStep => Work::TrainingStep,
             };
             let measured =

@@ -1,19 +1,71 @@
 //! The C header of an exported model.
 
-use thumbnet_build::compile::{Channel, Port, Program};
+use thumbnet_build::compile::{Channel, Port, Program, Stream};
 use thumbnet_build::{About, Task};
 
 use super::{CLibrary, FloatAbi, suffixes};
 
 pub fn write(library: &CLibrary, program: &Program, about: &About) -> String {
     let (name, upper) = (&library.name, library.name.to_uppercase());
-    let (flags, bytes) = (library.compiler_flags(), program.arena_bytes());
+    let flags = library.compiler_flags();
     let (wrong_abi, this, other) = match library.abi() {
         FloatAbi::Hard => ("!defined(__ARM_PCS_VFP)", "hard", "soft"),
         FloatAbi::Soft => ("defined(__ARM_PCS_VFP)", "soft", "hard"),
     };
 
-    let mut body = String::new();
+    let (mut body, owner) = match program.stream() {
+        Some(stream) => (of_stream(name, program, stream), "stream"),
+        None => (of_arena(name, program), "arena"),
+    };
+    for (port, n) in program.outputs().iter().zip(suffixes()) {
+        let (facts, stored) = describe(port, &format!("{upper}_OUTPUT{n}"));
+        body += &format!(
+            "{facts}/* The stored values, which last until more input is written. */
+const {stored} *{name}_output{n}(const {name}_{owner} *{owner});
+/* Gives the real values that they stand for. */
+void {name}_real_output{n}(const {name}_{owner} *{owner}, float real[{upper}_OUTPUT{n}_LEN]);
+
+"
+        );
+    }
+    body += &meanings(&upper, about);
+
+    format!(
+        r#"/* Written by `thumbnet export`. Compile with {flags} and link lib{name}.a. */
+#ifndef THUMBNET_{upper}_H
+#define THUMBNET_{upper}_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#if defined(__arm__) && {wrong_abi}
+#error "lib{name}.a has the {this} float ABI: compile with -mfloat-abi={this}, or export with --float-abi {other}"
+#endif
+
+#ifdef __cplusplus
+extern "C" {{
+#endif
+
+{body}#ifdef __cplusplus
+}}
+#endif
+
+#endif
+"#
+    )
+}
+
+fn of_arena(name: &str, program: &Program) -> String {
+    let (upper, bytes) = (name.to_uppercase(), program.arena_bytes());
+    let mut body = format!(
+"/* All the RAM that the model needs, but for any state and the stack. It needs no initialisation. */
+#define {upper}_ARENA_BYTES {bytes}
+typedef struct {{
+    uint32_t words[{upper}_ARENA_BYTES / 4];
+}} {name}_arena;
+
+");
     for (port, n) in program.inputs().iter().zip(suffixes()) {
         let (facts, stored) = describe(port, &format!("{upper}_INPUT{n}"));
         let facts = facts + &channels(port, &format!("{upper}_INPUT{n}"));
@@ -58,48 +110,81 @@ void {name}_run({name}_arena *arena{state_parameter});
 
 "
     );
-    for (port, n) in program.outputs().iter().zip(suffixes()) {
-        let (facts, stored) = describe(port, &format!("{upper}_OUTPUT{n}"));
+    if let Some(cycles) = program.slice_cycles() {
         body += &format!(
-            "{facts}/* The stored values, which last until an input is written. */
-const {stored} *{name}_output{n}(const {name}_arena *arena);
-/* Gives the real values that they stand for. */
-void {name}_real_output{n}(const {name}_arena *arena, float real[{upper}_OUTPUT{n}_LEN]);
+            "#define {upper}_SLICE_CYCLES {cycles}
+/* How far a run has got. All zeros is one that has not started. */
+typedef struct {{
+    uint32_t words[3];
+}} {name}_progress;
+/* Works for at most SLICE_CYCLES, and returns whether the run is done. The call after that starts
+   another. Until then, leave the arena and any state alone. */
+bool {name}_resume({name}_progress *progress, {name}_arena *arena{state_parameter});
 
 "
         );
     }
-    body += &meanings(&upper, about);
+    body
+}
 
-    format!(
-        r#"/* Written by `thumbnet export`. Compile with {flags} and link lib{name}.a. */
-#ifndef THUMBNET_{upper}_H
-#define THUMBNET_{upper}_H
-
-#include <stddef.h>
-#include <stdint.h>
-
-#if defined(__arm__) && {wrong_abi}
-#error "lib{name}.a has the {this} float ABI: compile with -mfloat-abi={this}, or export with --float-abi {other}"
-#endif
-
-#ifdef __cplusplus
-extern "C" {{
-#endif
-
-/* All the RAM that the model needs, but for any state and the stack. It needs no initialisation. */
-#define {upper}_ARENA_BYTES {bytes}
+fn of_stream(name: &str, program: &Program, stream: Stream) -> String {
+    let (upper, row) = (name.to_uppercase(), &program.inputs()[0]);
+    let (window, hop, bytes) =
+        (stream.window(), stream.hop(), program.arena_bytes() + program.state_bytes());
+    let (facts, stored) = describe(row, &format!("{upper}_ROW"));
+    let (pushed, filled) =
+        (format!("const {stored} row[{upper}_ROW_LEN]"), format!("{stored} row[{upper}_ROW_LEN]"));
+    let mut body = format!(
+        "/* All the RAM that the model needs, but for the stack. It starts as all zeros. */
+#define {upper}_STREAM_BYTES {bytes}
 typedef struct {{
-    uint32_t words[{upper}_ARENA_BYTES / 4];
-}} {name}_arena;
+    uint32_t words[{upper}_STREAM_BYTES / 4];
+}} {name}_stream;
 
-{body}#ifdef __cplusplus
-}}
-#endif
+#define {upper}_WINDOW {window} /* the rows that an answer is about */
+#define {upper}_HOP {hop} /* the rows from one answer to the next */
+{facts}/* Takes the next row, and returns whether there is an answer: when the window first fills, and
+   again after every hop. */
+bool {name}_push({name}_stream *stream, {pushed});
+/* Forgets every row so far. */
+void {name}_reset({name}_stream *stream);
 
-#endif
-"#
-    )
+"
+    );
+    if let Some(cycles) = program.slice_cycles() {
+        body += &format!(
+            "#define {upper}_SLICE_CYCLES {cycles}
+/* What is left to do for a row. */
+typedef struct {{
+    uint32_t words[7];
+}} {name}_progress;
+/* Takes the next row, and returns whether it leaves work. If so, resume that until it is done. */
+bool {name}_begin({name}_stream *stream, {pushed}, {name}_progress *progress);
+/* Works for at most SLICE_CYCLES. Returns whether it is done, and says whether there is an answer. */
+bool {name}_resume({name}_stream *stream, {name}_progress *progress, bool *answers);
+
+"
+        );
+    }
+    if row.has_whole_channels() {
+        body += &channels(row, &format!("{upper}_ROW"));
+        body += &format!(
+            "/* Scales and stores real values. Returns how many saturated or were not finite. */
+size_t {name}_encode_row(const float real[{upper}_ROW_LEN], {filled});
+"
+        );
+        if row.element.quantization().is_some() {
+            body += &format!(
+                "/* The same from whole numbers, with no floats. In channel c, per_unit[c] of them make one real
+   unit: 1000 for millivolts if the model reads volts. */
+size_t {name}_encode_row_readings(const int32_t readings[{upper}_ROW_LEN],
+    const uint32_t per_unit[{upper}_ROW_CHANNELS], {filled});
+"
+            );
+        }
+        body += "\n";
+    }
+    body
 }
 
 /// A port's constants, and its C type.

@@ -1,10 +1,11 @@
 //! A model as a static library for C firmware.
 
 mod archive;
+mod functions;
 mod header;
 
 use thumbnet_build::Model;
-use thumbnet_build::compile::{Goal, Program};
+use thumbnet_build::compile::Options;
 
 use crate::workshop::{Build, Workshop};
 use crate::{Cpu, Error, Files, OptLevel, Result};
@@ -27,8 +28,8 @@ pub struct CLibrary {
     pub cpu: Cpu,
     /// `None` is hard on a core with an FPU, and soft on the others.
     pub float_abi: Option<FloatAbi>,
-    /// Speed or size.
-    pub goal: Goal,
+    /// How to compile the model.
+    pub options: Options,
 }
 
 impl CLibrary {
@@ -52,9 +53,9 @@ impl CLibrary {
         let no_fpu = *cpu == Cpu::M33 && self.abi() == FloatAbi::Soft;
         let rustflags = [cpu.rustflags(), if no_fpu { &["-Ctarget-feature=-fpregs"] } else { &[] }];
 
-        let program = model.compile(cpu.backend(), self.goal)?;
+        let program = model.compile(cpu.backend(), self.options)?;
         let mut files = Files::from_iter(program.files("model")?);
-        let (names, definitions): (Vec<_>, String) = functions(&program)
+        let (names, definitions): (Vec<_>, String) = functions::all(&program)
             .into_iter()
             .map(|(function, rest)| {
                 let function = format!("{name}_{function}");
@@ -95,55 +96,10 @@ crate-type = [\"staticlib\"]";
 const PRELUDE: &str = r#"#![no_std]
 #![allow(dead_code, non_snake_case)]
 include!("model.rs");
-use model::Arena;
 
 #[panic_handler]
 fn never_linked(_: &core::panic::PanicInfo) -> ! { loop {} }
 "#;
-
-/// The name of each function after its prefix, and the rest of its definition.
-fn functions(program: &Program) -> Vec<(String, String)> {
-    let functions: &[_] = match program.state_bytes() {
-        0 => &[("run", "(arena: &mut Arena) { model::run(arena); }")],
-        _ => &[
-            ("run", "(arena: &mut Arena, state: &mut model::State) { model::run(arena, state); }"),
-            ("reset", "(state: &mut model::State) { state.reset(); }"),
-        ],
-    };
-    let mut functions: Vec<_> =
-        functions.iter().map(|&(name, rest)| (name.into(), rest.into())).collect();
-    for (port, n) in program.inputs().iter().zip(suffixes()) {
-        let real = format!("real: &[f32; {}]", port.values());
-        let pointer = format!("arena.input{n}_mut().as_mut_ptr().cast()");
-        functions.extend([
-            (format!("input{n}"), format!("(arena: &mut Arena) -> *mut u8 {{ {pointer} }}")),
-            (
-                format!("set_input{n}"),
-                format!("(arena: &mut Arena, {real}) -> usize {{ arena.set_input{n}(real) }}"),
-            ),
-        ]);
-        if port.element.quantization().is_some() {
-            let (len, channels) = (port.values(), port.channels.len());
-            let rest = format!(
-                "(arena: &mut Arena, readings: &[i32; {len}], per_unit: &[u32; {channels}]) -> usize \
-                 {{ arena.set_readings{n}(readings, per_unit) }}"
-            );
-            functions.push((format!("set_readings{n}"), rest));
-        }
-    }
-    for (port, n) in program.outputs().iter().zip(suffixes()) {
-        let real = format!("real: &mut [f32; {}]", port.values());
-        let pointer = format!("arena.output{n}().as_ptr().cast()");
-        functions.extend([
-            (format!("output{n}"), format!("(arena: &Arena) -> *const u8 {{ {pointer} }}")),
-            (
-                format!("real_output{n}"),
-                format!("(arena: &Arena, {real}) {{ arena.real_output{n}(real) }}"),
-            ),
-        ]);
-    }
-    functions
-}
 
 /// What tells a model's ports apart, in the generated module and in C.
 fn suffixes() -> impl Iterator<Item = String> {

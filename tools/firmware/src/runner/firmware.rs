@@ -90,7 +90,7 @@ impl Firmware {
         let log = qemu.0.stdout.take().expect("standard output is a pipe");
         let regions =
             cycles::estimate(self.cpu, &self.elf, BufReader::with_capacity(1 << 16, log))?;
-        let cases = || inputs.iter().zip(&self.subjects).map(|(all, s)| all.len() / s.input_bytes);
+        let cases = || inputs.iter().zip(&self.subjects).map(|(all, s)| s.cases(all).count());
         if regions.len() != cases().sum::<usize>() {
             let messages = messages(folder.path())?;
             return Err(Error::Emulator(format!("its execution log is incomplete. {messages}")));

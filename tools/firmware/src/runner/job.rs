@@ -14,15 +14,15 @@ pub fn encode(subjects: &[Subject], inputs: &[&[u8]], flags: u32) -> Result<Vec<
     }
     let mut job = flags.to_le_bytes().to_vec();
     for ((subject, input), index) in subjects.iter().zip(inputs).zip(0u32..) {
-        if input.len().checked_rem(subject.input_bytes) != Some(0) {
+        if input.len().checked_rem(subject.input_unit()) != Some(0) {
             return Err(Error::Refused(format!(
                 "{} takes {} bytes for each case, and its input has {}",
                 subject.name,
-                subject.input_bytes,
+                subject.input_unit(),
                 input.len()
             )));
         }
-        for case in input.chunks(subject.input_bytes) {
+        for case in subject.cases(input) {
             job.extend(index.to_le_bytes());
             job.extend(case);
         }
@@ -42,7 +42,7 @@ pub fn decode(
     let mut interrupts_before = 0;
     for (subject, input) in subjects.iter().zip(inputs) {
         let mut outcome = Outcome::default();
-        for case in 0..input.len() / subject.input_bytes {
+        for case in 0..subject.cases(input).count() {
             let crash = |cause: &str| Error::Crash {
                 subject: subject.name.clone(),
                 case,
@@ -60,7 +60,7 @@ pub fn decode(
                 _ => return Err(crash("wrote past the end of the arena")),
             }
             outcome.outputs.extend(output);
-            outcome.memory_bytes = memory;
+            outcome.memory_bytes = memory - subject.harness_bytes;
             outcome.stack_bytes = outcome.stack_bytes.max(stack);
             outcome.interrupts += interrupts - interrupts_before;
             interrupts_before = interrupts;

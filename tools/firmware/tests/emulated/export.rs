@@ -4,7 +4,7 @@ use std::fs;
 use std::path::Path;
 use std::process::Command;
 
-use thumbnet_build::compile::Goal;
+use thumbnet_build::compile::Options;
 use thumbnet_firmware::{CLibrary, Cpu, FloatAbi, qemu};
 
 use crate::{Golden, stdout};
@@ -14,7 +14,7 @@ fn export(folder: &Path, cpu: Cpu, float_abi: Option<FloatAbi>) -> String {
     let (mut cases, mut flags) = (String::new(), String::new());
     for (name, file) in [("cnn", "zip_cnn_int8.tflite"), ("mlp", "zip_mlp_f32.tflite")] {
         let golden = Golden::open(file);
-        let library = CLibrary { name: name.into(), cpu, float_abi, goal: Goal::Speed };
+        let library = CLibrary { name: name.into(), cpu, float_abi, options: Options::new() };
         for (file, bytes) in library.build(&golden.model).unwrap() {
             fs::write(folder.join(file), bytes).unwrap();
         }

@@ -5,7 +5,7 @@ use std::io::{BufRead, BufReader, Write};
 use std::path::Path;
 use std::process::{Command, Stdio};
 
-use thumbnet_build::compile::Goal;
+use thumbnet_build::compile::Options;
 use thumbnet_firmware::{Board, Cpu, Elf, OptLevel, Project, Runner, Subject};
 
 use crate::{Golden, data, stdout};
@@ -52,7 +52,7 @@ fn a_project_builds_within_its_estimate_and_runs() {
     let all = std::env::var_os("THUMBNET_ALL_BOARDS").is_some();
     for board in Board::all().into_iter().filter(|board| all || board.name == "microbit-v1") {
         let project =
-            Project::new(&board, &data("models").join(&golden.name), Goal::Speed).unwrap();
+            Project::new(&board, &data("models").join(&golden.name), Options::new()).unwrap();
         project.write(&folder).unwrap();
         assert!(project.write(&folder).unwrap_err().to_string().ends_with("is not empty"));
         if vendor.exists() {
@@ -80,11 +80,12 @@ fn a_project_builds_within_its_estimate_and_runs() {
 fn a_model_that_does_not_fit_is_refused_with_the_shortfall() {
     let (golden, board) =
         (Golden::open("mlperf_kws_int8.tflite"), Board::find("stm32f100").unwrap());
-    let subject = Subject::model("kws", &golden.model, Cpu::M3, Goal::Speed).unwrap();
+    let subject = Subject::model("kws", &golden.model, Cpu::M3, Options::new()).unwrap();
     let firmware = Runner { cpu: Cpu::M3, opt_level: OptLevel::S }.build(vec![subject]).unwrap();
     let ram = firmware.ram_bytes(&firmware.run(&[&golden.input]).unwrap()[0]);
     let shortfall = ram + Project::OVERHEAD.ram_bytes - 8192;
 
-    let error = Project::new(&board, &data("models").join(&golden.name), Goal::Speed).unwrap_err();
+    let error =
+        Project::new(&board, &data("models").join(&golden.name), Options::new()).unwrap_err();
     assert!(error.to_string().contains(&format!("{shortfall} bytes too much RAM")), "{error}");
 }

@@ -128,7 +128,7 @@ fn a_layer_whose_size_wraps_does_not_build() {
             type Layer = Conv<Image<4, {width}, 1>, Taps<1>, Taps<1>, 1>;
             type P = Planned<Layer, Kernel<Slide, Bytes, 1, 1, 1>, Round<1, true, false>, 1, 1>;
             const AT: Placement = Placement {{ input: 0, output: 4, scratch: 8 }};
-            static STEP: Tiled<P, 4> = Tiled::new(0, AT, &[0; 5]);
+            static STEP: Tiled<P, 4> = Tiled::new(0, AT, &[], &[0; 5]);
             pub fn run(arena: &mut [u32; 4]) {{ STEP.run(arena) }}"
         );
         Runner::new(Cpu::M4).build(vec![Subject::function(&source, 4, 0..4, 4..8)])

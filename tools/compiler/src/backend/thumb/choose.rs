@@ -26,7 +26,7 @@ const DEAR_RAM_WORTH_THE_TIME: f32 = 10_000.0;
 /// The cycles of a plan, with its code at their price.
 pub fn price(plan: &Plan, backend: Backend, budget: &Budget) -> f32 {
     let estimate = Estimate { plan, backend };
-    estimate.cycles() + budget.cycles_per_byte * estimate.code_bytes()
+    budget.turns as f32 * estimate.cycles() + budget.cycles_per_byte * estimate.code_bytes()
 }
 
 /// The same layer as one row of pixels, where it can be seen that way, because tiles and runs
@@ -73,7 +73,12 @@ pub fn with_best_unroll(plan: Plan, backend: Backend, budget: &Budget) -> Option
     cheapest(plans.filter(fits), |plan| price(plan, backend, budget))
 }
 
-pub fn with_best_patch(plan: Plan, backend: Backend, spare: usize) -> Option<Plan> {
+pub fn with_best_patch(
+    plan: Plan,
+    backend: Backend,
+    budget: &Budget,
+    spare: usize,
+) -> Option<Plan> {
     let (units, (height, width)) = (plan.units(), plan.tile.size());
     let strips = (1..=MOST_TILES).map(|tiles| tiles * width).filter(|&strip| strip < units.width);
     let plans = [units.width].into_iter().chain(strips).flat_map(|columns| {
@@ -81,9 +86,14 @@ pub fn with_best_patch(plan: Plan, backend: Backend, spare: usize) -> Option<Pla
         let rows = 1..=units.height.min(most_rows);
         rows.map(move |rows| Plan { patch: Patch { rows, columns }, ..plan })
     });
-    cheapest(plans.filter(|plan| plan.check(backend) && plan.tiles() <= 2 * MOST_TILES), |plan| {
-        Estimate { plan, backend }.cycles() * ram_penalty(plan, spare, MODEST_SCRATCH)
-    })
+    let cycles = |plan: &Plan| Estimate { plan, backend }.cycles();
+    let fits = |plan: &Plan| {
+        plan.check(backend)
+            && plan.tiles() <= 2 * MOST_TILES
+            && budget.allows_row(|| cycles(plan) / plan.patches() as f32)
+    };
+    let modest = if budget.saves_ram { 0 } else { MODEST_SCRATCH };
+    cheapest(plans.filter(fits), |plan| cycles(plan) * ram_penalty(plan, spare, modest))
 }
 
 /// A little over one: a plan's scratch space, lead and table, as a share of its time. The first

@@ -13,6 +13,7 @@ use thumbnet::step::Backend;
 use thumbnet::step::thumb::plan::{Method, Packing, Patch, Plan, Tile};
 
 use super::budget::Budget;
+use super::expense::Expense;
 use super::family::{Family, Packed};
 use crate::lower::call::{Call, Place, Work};
 use rounding::Maps;
@@ -81,7 +82,8 @@ impl Family for Thumb<'_> {
             let (rounding, patch) =
                 (self.maps.form(&tile, backend)?, Patch { rows: 1, columns: 1 });
             let plan = Plan { geometry, pool, tile, patch, rounding };
-            let plan = choose::with_best_patch(plan, backend, self.tensors_and_spare().1)?;
+            let plan =
+                choose::with_best_patch(plan, backend, self.budget, self.tensors_and_spare().1)?;
             choose::with_best_unroll(plan, backend, self.budget)
         });
         plans.collect()
@@ -89,8 +91,12 @@ impl Family for Thumb<'_> {
 
     fn cost(&self, plan: &Plan) -> f32 {
         let (tensors, spare) = self.tensors_and_spare();
-        let penalty = choose::ram_penalty(plan, spare, tensors.max(2 * choose::MODEST_SCRATCH));
-        choose::price(plan, self.backend, self.budget) * penalty.min(LARGEST_RAM_PENALTY)
+        let penalty = match self.budget.saves_ram {
+            true => choose::ram_penalty(plan, spare, 0),
+            false => choose::ram_penalty(plan, spare, tensors.max(2 * choose::MODEST_SCRATCH))
+                .min(LARGEST_RAM_PENALTY),
+        };
+        choose::price(plan, self.backend, self.budget) * penalty
     }
 
     fn pack(&self, plan: &Plan) -> Packed {
@@ -104,10 +110,13 @@ impl Family for Thumb<'_> {
             input_zero_point: layer.spec.input_zero_point,
             rows: plan.patches(),
         };
-        let operands =
-            vec![Place::Input(0), Place::Output(0), Place::Scratch, Place::flash(&constants)];
+        let table: Vec<u32> = (0..plan.table_words()).map(|word| plan.table_word(word)).collect();
+        let [table, constants] = [table, constants].map(|words| Place::flash(&words));
+        let operands = vec![Place::Input(0), Place::Output(0), Place::Scratch, table, constants];
+        let estimate = cost::Estimate { plan, backend };
+        let cost = Expense::tuned(estimate.cycles(), estimate.code_bytes());
         Packed {
-            call: Call { work, operands },
+            call: Call { work, operands, cost: Some(cost) },
             kernel: match plan.tile.method {
                 Method::Wide => "wide",
                 Method::Direct => "direct",
@@ -115,7 +124,7 @@ impl Family for Thumb<'_> {
                 Method::Winograd => "winograd",
             },
             scratch_bytes: plan.layout().scratch,
-            cycles: Some(cost::Estimate { plan, backend }.cycles() as u64),
+            cycles: Some(estimate.cycles() as u64),
         }
     }
 

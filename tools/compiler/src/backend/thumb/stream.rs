@@ -24,7 +24,7 @@ pub struct Packer<'a> {
 impl Packer<'_> {
     pub fn constants(&self) -> Vec<u32> {
         let plan = self.plan;
-        let mut words: Vec<u32> = (0..plan.table_words()).map(|i| plan.table_word(i)).collect();
+        let mut words = Vec::new();
         let sharing = plan.geometry.sharing;
         if sharing != Sharing::Nothing {
             self.blocks().for_each(|maps| self.push_block(&mut words, 0, maps));
