@@ -4,13 +4,13 @@
 //! |---|---|
 //! | `THUMBNET_MODEL` | The model file. The default is `models/cnn-int8.safetensors`. |
 //! | `THUMBNET_LEARN` | `auto`, `off`, `integer` or `float`. |
-//! | `THUMBNET_RAM_KB` | The board's RAM, which its `.cargo/config.toml` sets. |
+//! | `THUMBNET_FLASH_KB`, `THUMBNET_RAM_KB` | The board's memory for firmware, which its `.cargo/config.toml` sets. |
 
 use std::error::Error;
 use std::path::PathBuf;
 use std::{env, fs};
 
-use thumbnet_build::compile::{Backend, Goal};
+use thumbnet_build::compile::{Backend, Options};
 use thumbnet_build::network::Sequential;
 use thumbnet_build::{Model, Task};
 
@@ -18,6 +18,8 @@ type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
 /// For the stack, with the protocol's buffers on it, and the application's small statics.
 const RESERVED: usize = 3584;
+/// For the application, its drivers and its samples.
+const RESERVED_FLASH: usize = 28 << 10;
 const MAX_SPARE_CLASSES: usize = 6;
 const MAX_REPLAY: usize = 1024;
 
@@ -41,6 +43,11 @@ fn variable(name: &str) -> Option<std::ffi::OsString> {
     env::var_os(name)
 }
 
+fn memory(name: &str) -> Result<usize> {
+    let kilobytes = variable(name).ok_or("build in a board's folder, such as boards/pico")?;
+    Ok(kilobytes.to_string_lossy().parse::<usize>()? * 1024)
+}
+
 fn write(name: &str, contents: impl AsRef<[u8]>) -> Result<()> {
     Ok(fs::write(PathBuf::from(env::var("OUT_DIR")?).join(name), contents)?)
 }
@@ -51,20 +58,19 @@ fn build() -> Result<()> {
     println!(r#"cargo::rustc-check-cfg=cfg(learning, values("nothing", "head", "network"))"#);
     let path = variable("THUMBNET_MODEL").unwrap_or("../../models/cnn-int8.safetensors".into());
     let model = Model::open(path)?;
-    let ram =
-        variable("THUMBNET_RAM_KB").ok_or("build in a board's folder, such as boards/pico")?;
-    let ram = ram.to_string_lossy().parse::<usize>()? * 1024;
+    let (ram, flash) = (memory("THUMBNET_RAM_KB")?, memory("THUMBNET_FLASH_KB")?);
+    let options = Options::new().flash(flash.saturating_sub(RESERVED_FLASH));
 
     let is_real = model.graph.is_real();
     let has_fpu = env::var("TARGET")?.ends_with("eabihf");
     let plan = match &*variable("THUMBNET_LEARN").unwrap_or("auto".into()).to_string_lossy() {
-        "auto" => head(&model, ram, !has_fpu)
+        "auto" => head(&model, ram, options, !has_fpu)
             .or_else(|_| network(&model, ram))
-            .or_else(|_| frozen(&model, ram))?,
-        "off" => frozen(&model, ram)?,
-        "integer" => head(&model, ram, true)?,
+            .or_else(|_| frozen(&model, ram, options))?,
+        "off" => frozen(&model, ram, options)?,
+        "integer" => head(&model, ram, options, true)?,
         "float" if is_real => network(&model, ram)?,
-        "float" => head(&model, ram, false)?,
+        "float" => head(&model, ram, options, false)?,
         other => Err(format!("THUMBNET_LEARN is {other}, not auto, off, integer or float"))?,
     };
 
@@ -99,15 +105,16 @@ fn room(ram: usize, needed: usize, purpose: &str) -> Result<usize> {
     })
 }
 
-fn ram_bytes(model: &Model) -> Result<usize> {
+fn ram_bytes(model: &Model, options: Options) -> Result<usize> {
     let backend = Backend::for_target(&env::var("TARGET")?, &env::var("CARGO_ENCODED_RUSTFLAGS")?);
-    let program = model.compile(backend, Goal::Speed)?;
+    let program = model.compile(backend, options)?;
     Ok(program.arena_bytes() + program.state_bytes())
 }
 
-fn frozen(model: &Model, ram: usize) -> Result<Plan> {
-    room(ram, ram_bytes(model)?, "running this model")?;
-    model.emit("whole")?;
+fn frozen(model: &Model, ram: usize, options: Options) -> Result<Plan> {
+    // Both `RESERVED` and the compiler's limit count the model's stack.
+    let options = options.ram(room(ram, 0, "the application")? + Options::STACK_BYTES);
+    model.emit_with("whole", options)?;
     if !model.graph.states.is_empty() {
         println!("cargo::rustc-cfg=stateful");
     }
@@ -115,20 +122,23 @@ fn frozen(model: &Model, ram: usize) -> Result<Plan> {
     Ok(Plan { module: "nothing", architecture, learning: "Nothing".into(), replay: 0 })
 }
 
-fn head(model: &Model, ram: usize, integer: bool) -> Result<Plan> {
+fn head(model: &Model, ram: usize, options: Options, integer: bool) -> Result<Plan> {
     let split = model.split()?;
     let layer = split.last_layer();
     let (classes, example) = (layer.classes(), layer.features.next_multiple_of(2) + 2);
+    let unlimited = Options::new().flash(usize::MAX);
     // An example passes through the stack on its way to the replay buffer.
-    let arenas = ram_bytes(&split.frozen)? + ram_bytes(&split.last)? + 2 * example;
-    let left = room(ram, arenas + 4 * layer.storage(classes), "a head on this model")?;
+    let others = ram_bytes(&split.last, unlimited)? + 2 * example + 4 * layer.storage(classes);
+    let room_with = |options| room(ram, ram_bytes(&split.frozen, options)? + others, "a head on this model");
+    let left = room_with(options)?;
 
     let class = 4 * (layer.storage(1) - layer.storage(0)) + 32;
-    let spare =
-        if split.can_grow() { (left / class).div_ceil(4).min(MAX_SPARE_CLASSES) } else { 0 };
+    // A checkpoint opens only with as many spare classes, so they do not follow the limit on flash.
+    let spare = (room_with(unlimited).unwrap_or(left) / class).div_ceil(4).min(left / class);
+    let spare = if split.can_grow() { spare.min(MAX_SPARE_CLASSES) } else { 0 };
     let replay = ((left - spare * class) / example).min(MAX_REPLAY);
-    split.emit("frozen")?;
-    split.last.emit("last")?;
+    split.emit_with("frozen", options)?;
+    split.last.emit_with("last", unlimited)?;
     if integer {
         println!("cargo::rustc-cfg=integer_head");
     }

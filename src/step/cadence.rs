@@ -14,6 +14,8 @@ pub struct Cadence {
     pub hop: u32,
     /// The rows that are collected before any work is done.
     pub chunk: u32,
+    /// The rows by which the first chunk is short. They are missing at its start.
+    pub lead: u32,
     /// The turns that lead to an answer.
     pub turns: u32,
 }
@@ -57,14 +59,13 @@ impl Cadence {
     /// Counts a row. Gives `None` if it lies between two windows.
     #[inline(always)]
     pub fn push(&self, at: &mut Position) -> Option<Due> {
-        let Self { window, hop, chunk, turns } = *self;
+        let Self { window, hop, chunk, lead, turns } = *self;
         if hop > window && at.gap > 0 {
             at.gap -= 1;
             return None;
         }
-        if self.overlaps() && at.rows == 0 {
-            // The first chunk is short, so that a later one ends just as the window fills.
-            at.collected = hop.wrapping_sub(window.checked_rem(hop)?).checked_rem(hop)?;
+        if at.rows == 0 {
+            at.collected = lead;
         }
         let (slot, first) = (at.collected, at.turn);
         (at.rows, at.collected) = (at.rows.wrapping_add(1), slot.wrapping_add(1));

@@ -28,7 +28,10 @@ impl Sweep {
         let start = self.start.wrapping_add(self.stride.wrapping_mul(turn as isize));
         let within_part =
             |at: isize| at.wrapping_sub(start).max(0).min(self.part as isize) as usize;
-        (within_part(0)..within_part(self.sequence as isize), start.max(0) as usize)
+        (
+            within_part(0)..within_part(self.sequence as isize),
+            (start.max(0) as usize).min(self.sequence),
+        )
     }
 }
 

@@ -8,10 +8,9 @@ use crate::About;
 use crate::backend::Backend;
 use crate::graph::TensorId;
 use crate::lower::call::Call;
+use crate::options::Options;
 use crate::tensor::{Constant, Element, Tensor};
 
-/// More stack than the deepest kernel takes, with the calls that lead to it.
-const STACK_BYTES: usize = 512;
 /// The code that steps share: the walk over patches, and copies.
 const SHARED_CODE_BYTES: usize = 600;
 /// The compiler's routines for floats, on a core that has no FPU.
@@ -152,7 +151,7 @@ impl Program {
 
     /// The arena, the state, and as much stack as any program needs.
     pub fn ram_bytes(&self) -> usize {
-        self.arena_bytes + self.state_bytes() + STACK_BYTES
+        self.arena_bytes + self.state_bytes() + Options::STACK_BYTES
     }
 
     /// The constants, and an estimate of the code that errs on the high side.

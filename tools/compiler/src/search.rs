@@ -32,6 +32,12 @@ enum Layout {
     Sliding(Sliding),
 }
 
+/// The steps of a layout, and the program that they give if neither memory is short.
+struct Sketch {
+    streamed: Streamed,
+    program: Program,
+}
+
 pub struct Search<'a> {
     model: &'a Model,
     flow: Flow<'a>,
@@ -47,40 +53,96 @@ impl<'a> Search<'a> {
     }
 
     pub fn best(&self) -> Result<Program> {
-        let Options { hop, ram, flash, .. } = self.options;
         let inputs = self.given.graph.inputs.len();
         ensure!(
-            hop.is_none() || inputs == 1,
+            self.options.hop.is_none() || inputs == 1,
             "a stream feeds one input, and this model has {inputs}: tie the others to outputs, or fix them"
         );
-        let banded = || Bands::candidates(&self.flow).into_iter().map(Layout::Banded);
-        let mut programs = Vec::new();
-        let layouts: Vec<Layout> = match hop {
+        let mut sketches = Vec::new();
+        for layout in self.layouts() {
+            let sketch = self.sketch(layout)?;
+            // Bands are never faster than whole tensors.
+            let is_enough =
+                self.options.hop.is_none() && sketches.is_empty() && self.fits_ram(&sketch.program);
+            sketches.push(sketch);
+            if is_enough {
+                break;
+            }
+        }
+        sketches.sort_by_key(|sketch| sketch.program.expected_cycles());
+        let best = match self.options.ram {
+            Some(limit) => self.fastest(sketches, limit)?,
+            None => self.balanced(sketches)?,
+        };
+        self.check_slices(&best).map(|()| best)
+    }
+
+    fn layouts(&self) -> Vec<Layout> {
+        let Options { hop, ram, flash, .. } = self.options;
+        match hop {
             Some(hop) if hop < self.flow.window() => {
-                // Where padding leaves nothing to reuse, the whole window is as good.
                 let ways = Sliding::candidates(&self.flow, hop).into_iter().map(Layout::Sliding);
                 ways.take(if ram.or(flash).is_some() { usize::MAX } else { 1 }).collect()
             }
-            Some(_) => [Layout::Whole].into_iter().chain(banded()).collect(),
-            None => {
-                programs.push(self.within_limits(Layout::Whole)?);
-                if self.fits_ram(&programs[0]) { Vec::new() } else { banded().collect() }
+            None if ram.is_none() => vec![Layout::Whole],
+            _ => {
+                let banded = Bands::candidates(&self.flow).into_iter().map(Layout::Banded);
+                [Layout::Whole].into_iter().chain(banded).collect()
             }
+        }
+    }
+
+    /// The fastest program within a `limit` on RAM, from sketches in order of speed.
+    fn fastest(&self, mut sketches: Vec<Sketch>, limit: usize) -> Result<Program> {
+        // Those that cannot fit even with no scratch space matter only if nothing does.
+        let is_hopeless = |Sketch { program, .. }: &Sketch| {
+            let scratch = program.steps().iter().map(|step| step.scratch_bytes).max().unwrap_or(0);
+            program.ram_bytes() > limit.saturating_add(2 * scratch)
         };
-        for layout in layouts {
-            programs.push(self.within_limits(layout)?);
+        sketches.sort_by_key(is_hopeless);
+        let (mut best, mut misfits) = (None::<Program>, Vec::new());
+        for sketch in sketches {
+            let to_beat = best.as_ref().map(Program::expected_cycles);
+            if to_beat.is_some_and(|cycles| {
+                is_hopeless(&sketch) || cycles <= sketch.program.expected_cycles()
+            }) {
+                break;
+            }
+            let program = self.within_limits(sketch)?;
+            if !self.fits_ram(&program) || !self.fits_flash(&program) {
+                misfits.push(program);
+            } else if to_beat.is_none_or(|cycles| program.expected_cycles() < cycles) {
+                best = Some(program);
+            }
         }
-        let fits = |program: &Program| self.fits_ram(program) && self.fits_flash(program);
-        if !programs.iter().any(fits) {
-            return Err(self.shortfall(&programs));
+        best.ok_or_else(|| self.shortfall(&misfits))
+    }
+
+    /// With no limit on RAM: the least of it that costs little time, from sketches in order of speed.
+    fn balanced(&self, mut sketches: Vec<Sketch>) -> Result<Program> {
+        let slowest = TIME_FOR_RAM * sketches[0].program.expected_cycles() as f64;
+        let rank = |program: &Program| match program.expected_cycles() as f64 <= slowest {
+            true => program.ram_bytes(),
+            false => usize::MAX,
+        };
+        sketches.sort_by_key(|sketch| rank(&sketch.program));
+        let mut misfits = Vec::new();
+        for Sketch { streamed, program } in sketches {
+            // Bands exist to save RAM, so they save scratch space too.
+            let frugal = streamed
+                .turns
+                .map(|_| self.lower(&streamed, self.least_thrift(), true))
+                .transpose()?;
+            let program = match frugal.filter(|frugal| rank(frugal) < rank(&program)) {
+                Some(frugal) => self.within_flash(&streamed, frugal, true)?,
+                None => self.within_flash(&streamed, program, false)?,
+            };
+            if self.fits_flash(&program) {
+                return Ok(program);
+            }
+            misfits.push(program);
         }
-        programs.retain(fits);
-        let fastest = programs.iter().map(Program::expected_cycles).min().unwrap_or(0) as f64;
-        let slowest = fastest * if ram.is_some() { 1.0 } else { TIME_FOR_RAM };
-        programs.retain(|program| program.expected_cycles() as f64 <= slowest);
-        let best =
-            programs.into_iter().min_by_key(Program::ram_bytes).expect("the fastest is left");
-        self.check_slices(&best).map(|()| best)
+        Err(self.shortfall(&misfits))
     }
 
     fn fits_ram(&self, program: &Program) -> bool {
@@ -130,31 +192,59 @@ impl<'a> Search<'a> {
         Ok(())
     }
 
-    /// The fastest program with this layout that fits, or else the one that comes nearest.
-    fn within_limits(&self, layout: Layout) -> Result<Program> {
+    fn sketch(&self, layout: Layout) -> Result<Sketch> {
         let streamed = match (layout, self.options.hop) {
             (Layout::Sliding(sliding), _) => sliding.rewrite(&self.flow),
             (Layout::Banded(bands), Some(_)) => bands.rewrite(&self.flow, Feed::Chunks),
             (Layout::Banded(bands), None) => bands.rewrite(&self.flow, Feed::Whole),
             (Layout::Whole, _) => {
                 let (steps, computed) = (self.given.clone(), vec![None; self.given.steps.len()]);
-                Streamed { steps, chunk: self.flow.window(), turns: None, histories: 0, computed }
+                Streamed {
+                    steps,
+                    chunk: self.flow.window(),
+                    lead: 0,
+                    turns: None,
+                    histories: 0,
+                    computed,
+                }
             }
         };
-        let roomy = self.within_flash(&streamed, false)?;
-        if self.fits_ram(&roomy) {
-            return Ok(roomy);
-        }
-        let frugal = self.within_flash(&streamed, true)?;
-        Ok(if frugal.ram_bytes() < roomy.ram_bytes() { frugal } else { roomy })
+        let program = self.lower(&streamed, self.least_thrift(), false)?;
+        Ok(Sketch { streamed, program })
     }
 
-    fn within_flash(&self, streamed: &Streamed, saves_ram: bool) -> Result<Program> {
+    fn least_thrift(&self) -> Thrift {
+        if self.options.goal == Goal::Size { Thrift::MOST } else { Thrift::NONE }
+    }
+
+    /// The fastest program with these steps that fits, or else the one that comes nearest.
+    fn within_limits(&self, Sketch { ref streamed, program }: Sketch) -> Result<Program> {
+        let mut best = self.within_flash(streamed, program, false)?;
+        // The smallest kernels often need the least scratch space as well.
+        for thrift in [self.least_thrift(), Thrift::MOST] {
+            if self.fits_ram(&best) {
+                break;
+            }
+            let frugal = self.within_flash(streamed, self.lower(streamed, thrift, true)?, true)?;
+            if frugal.ram_bytes() < best.ram_bytes()
+                && (self.fits_flash(&frugal) || !self.fits_flash(&best))
+            {
+                best = frugal;
+            }
+        }
+        Ok(best)
+    }
+
+    fn within_flash(
+        &self,
+        streamed: &Streamed,
+        fastest: Program,
+        saves_ram: bool,
+    ) -> Result<Program> {
         let lower = |thrift| self.lower(streamed, thrift, saves_ram);
         if self.options.goal == Goal::Size {
-            return lower(Thrift::MOST);
+            return Ok(fastest);
         }
-        let fastest = lower(Thrift::NONE)?;
         // Only tuned kernels spend much flash on speed.
         let free = if self.backend == Backend::Portable { usize::MAX } else { FREE_FLASH };
         if fastest.flash_bytes() <= self.options.flash.unwrap_or(free) {
@@ -197,10 +287,11 @@ impl<'a> Search<'a> {
         let steps = in_parts.as_ref().unwrap_or(&streamed.steps);
 
         let feeding = hop.map(|hop| {
-            let [window, hop, chunk, turns] =
-                [window, hop, streamed.chunk, streamed.turns.unwrap_or(1)].map(|n| n as u32);
+            let [window, hop, chunk, lead, turns] =
+                [window, hop, streamed.chunk, streamed.lead, streamed.turns.unwrap_or(1)]
+                    .map(|n| n as u32);
             Feeding {
-                cadence: Cadence { window, hop, chunk, turns },
+                cadence: Cadence { window, hop, chunk, lead, turns },
                 histories: streamed.histories,
             }
         });

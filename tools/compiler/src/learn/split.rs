@@ -6,6 +6,7 @@ use thumbnet::learn::{Head, LastLayer};
 use thumbnet::math;
 use thumbnet::window::{Convolution, Sharing};
 
+use crate::compile::Options;
 use crate::error::{ensure, invalid};
 use crate::graph::{Clamp, Conv, Element, Op, Parameters, Quantization, Softmax, Tensor, Unary};
 use crate::{About, Model, Result, Task};
@@ -134,7 +135,12 @@ impl Split {
     /// For a `build.rs`: emits the frozen layers as [`Model::emit`] does. Beside their module,
     /// `include_model!` then defines a [`LastLayer`] called `NAME_LAST_LAYER`.
     pub fn emit(&self, name: &str) -> Result<()> {
-        self.frozen.emit(name)?;
+        self.emit_with(name, Options::new())
+    }
+
+    /// [`emit`](Self::emit), with options.
+    pub fn emit_with(&self, name: &str, options: impl Into<Options>) -> Result<()> {
+        self.frozen.emit_with(name, options)?;
         let folder = std::env::var_os("OUT_DIR").ok_or_else(|| invalid!("OUT_DIR is not set"))?;
         let path = std::path::Path::new(&folder).join(format!("{name}.rs"));
         let LastLayer { features, zero_point, rows } = self.last_layer();

@@ -22,6 +22,9 @@ pub struct LoopStart {
     pub carried: usize,
     /// The values that a turn takes of each sequence.
     pub parts: Vec<usize>,
+    /// The values of the first part that lie ahead of its sequence, and so mean nothing.
+    #[serde(default)]
+    pub skipped: usize,
     /// Whether it starts with the last parts.
     pub backwards: bool,
 }
@@ -53,6 +56,7 @@ impl Operator for LoopStart {
     fn check(&self, inputs: &[&Tensor], outputs: &[&Tensor]) -> Result<()> {
         for (sequence, part) in inputs.iter().zip(outputs).skip(self.carried) {
             count(&[self.turns.div_ceil(4), part.values()])?;
+            ensure!(self.skipped < part.values(), "its first part lies ahead of its sequence");
             ensure!(
                 !self.backwards || self.turns * part.values() == sequence.values(),
                 "its parts do not make up its sequence"
@@ -89,7 +93,8 @@ impl Operator for LoopStart {
 
     fn lower(&self, site: &Site) -> Result<Lowered, String> {
         let take = |index: usize| {
-            let sweep = sweep(site.inputs[index], site.outputs[index], 0, self.backwards);
+            let sweep =
+                sweep(site.inputs[index], site.outputs[index], self.skipped, self.backwards);
             Call::new(spell!(Take { sweep }), [Place::Input(index), Place::Output(index)])
                 .costing(Expense::sweep(sweep))
         };

@@ -98,6 +98,7 @@ pub fn with_best_patch(
 
 /// A little over one: a plan's scratch space, lead and table, as a share of its time. The first
 /// `spare` bytes of scratch space are free, and any beyond `modest` more have to earn a lot.
+/// If `modest` is 0, so does the lead.
 pub fn ram_penalty(plan: &Plan, spare: usize, modest: usize) -> f32 {
     let (units, rows) = (plan.units(), plan.patch.rows);
     // Narrow patches write ahead of input that their neighbours still need, and a last patch that
@@ -105,6 +106,7 @@ pub fn ram_penalty(plan: &Plan, spare: usize, modest: usize) -> f32 {
     let ahead = if plan.across().count() > 1 { rows - 1 } else { 0 };
     let lead = (ahead + plan.down().count() * rows - units.height) * units.width * units.channels;
     let scratch = plan.layout().scratch.saturating_sub(spare);
-    let dear = scratch.saturating_sub(modest) + plan.table_words();
+    let dear = if modest == 0 { scratch + lead } else { scratch.saturating_sub(modest) };
+    let dear = dear + plan.table_words();
     1.0 + (scratch + lead) as f32 / RAM_WORTH_THE_TIME + dear as f32 / DEAR_RAM_WORTH_THE_TIME
 }

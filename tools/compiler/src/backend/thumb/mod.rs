@@ -48,7 +48,9 @@ impl<'a> Thumb<'a> {
     /// the arena holds a larger tensor anyway.
     fn tensors_and_spare(&self) -> (usize, usize) {
         let tensors = self.given.spec.geometry.input.values() + self.given.spec.output().values();
-        (tensors, self.budget.largest_tensor.saturating_sub(tensors))
+        // Histories and stacks share the arena with every step of a loop.
+        let is_crowded = self.budget.saves_ram && self.budget.turns > 1;
+        (tensors, if is_crowded { 0 } else { self.budget.largest_tensor.saturating_sub(tensors) })
     }
 
     /// The weights that later layers may still widen, if this one can afford to.

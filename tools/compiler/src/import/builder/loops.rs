@@ -42,7 +42,7 @@ impl Builder {
         }
         let parts = shapes[carried..].iter().map(|row| row.iter().product()).collect();
         let inputs = b.tensors(&given)?;
-        let start = LoopStart { turns, carried, parts, backwards };
+        let start = LoopStart { turns, carried, parts, skipped: 0, backwards };
         let (handed, turn) = b.loop_node(Op::LoopStart(start), (&[], &inputs), shapes, carried)?;
 
         // What the body stores in order exists only inside it.

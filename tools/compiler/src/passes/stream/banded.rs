@@ -6,7 +6,7 @@
 use std::collections::HashMap;
 use std::ops::Range;
 
-use num_integer::{Integer, lcm};
+use num_integer::lcm;
 use thumbnet::window::Axis;
 
 use super::Streamed;
@@ -15,6 +15,9 @@ use super::pieces::{Cutter, Piece};
 use crate::graph::{LoopEnd, LoopStart, Op, Stack, TensorId};
 use crate::ops::keep::Keep;
 use crate::passes::fuse::Fused;
+
+/// Enough to try every phase of five strides of 2.
+const MOST_LEADS: usize = 32;
 
 /// Where the bands of the input come from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -53,6 +56,37 @@ fn suits(_: usize, rule: &Rule) -> bool {
     !rule.pads() || rule.window.padding.is_some()
 }
 
+/// The lag of each tensor that streams, if the input's is `lead`.
+fn lags(flow: &Flow, streaming: &[bool], lead: usize) -> HashMap<TensorId, usize> {
+    let mut lags = HashMap::from([(flow.input(), lead)]);
+    for (step, rule) in flow.streamed(streaming) {
+        let (latest, Axis { size, stride, .. }) =
+            (flow.rowed_inputs(step).map(|(_, id)| lags[&id]).max(), rule.reach);
+        let ahead =
+            (latest.unwrap_or(0) + size).saturating_add_signed(rule.start()).saturating_sub(stride);
+        lags.insert(flow.output(step), ahead.div_ceil(stride));
+    }
+    lags
+}
+
+/// The row of its inputs at which a step starts to read in the first turn.
+fn first_read(rule: &Rule, lag: usize) -> isize {
+    rule.start() - (lag * rule.reach.stride) as isize
+}
+
+/// The size of all the histories.
+fn kept_bytes(flow: &Flow, streaming: &[bool], lead: usize) -> usize {
+    let lags = &lags(flow, streaming, lead);
+    let of_step = |(step, rule)| {
+        let first = first_read(rule, lags[&flow.output(step)]);
+        flow.rowed_inputs(step).map(move |(_, id)| {
+            let late = -(lags[&id] as isize) - first;
+            late.max(0) as usize * flow.given.graph[id].bytes() / flow.tensors[&id].rows
+        })
+    };
+    flow.streamed(streaming).flat_map(of_step).sum()
+}
+
 impl Bands {
     /// The ways that are worth trying.
     pub fn candidates(flow: &Flow) -> Vec<Self> {
@@ -76,23 +110,16 @@ impl Bands {
         let (streaming, input) = (flow.streaming(self.depth, suits), flow.input());
         let mut cutter = Cutter::new(flow);
         let chunk = cutter.piece(input, self.chunk);
-        let mut bands = HashMap::from([(input, Band { piece: chunk, lag: 0 })]);
+        // A stride that falls badly on the edge of a band keeps a row for longer.
+        let leads = 0..self.chunk.min(MOST_LEADS);
+        let lead = leads.min_by_key(|&lead| kept_bytes(flow, &streaming, lead)).unwrap_or(0);
+        let lags = lags(flow, &streaming, lead);
+        let mut bands = HashMap::from([(input, Band { piece: chunk, lag: lead })]);
         let (mut histories, mut computed) = (Vec::new(), vec![None; streaming.len()]);
-        for step in (0..streaming.len()).filter(|&step| streaming[step]) {
-            let (rule, output) = (
-                flow.rules[step].as_ref().expect("it streams"),
-                flow.given.steps[step].node.output(),
-            );
-            let (rows, reach) = (self.chunk / flow.tensors[&output].stride, rule.reach);
-            let latest = flow.rowed_inputs(step).map(|(_, id)| bands[&id].lag).max().unwrap_or(0);
-            let ahead =
-                latest as isize + rule.start() + reach.size as isize - reach.stride as isize;
-            let lag = Integer::div_ceil(&ahead.max(0), &(reach.stride as isize)) as usize;
-            // The rows that the first turn reads.
-            let (first, read) = (
-                rule.start() - (lag * reach.stride) as isize,
-                (rows - 1) * reach.stride + reach.size,
-            );
+        for (step, rule) in flow.streamed(&streaming) {
+            let (output, reach) = (flow.output(step), rule.reach);
+            let (rows, lag) = (self.chunk / flow.tensors[&output].stride, lags[&output]);
+            let (first, read) = (first_read(rule, lag), (rows - 1) * reach.stride + reach.size);
             let gather = |(place, id): (usize, TensorId)| {
                 let Band { piece: fresh, lag } = bands[&id];
                 let mut piece = fresh;
@@ -154,7 +181,8 @@ impl Bands {
                 parts.push(cutter.graph[chunk.id].values());
             }
         }
-        let start = Op::LoopStart(LoopStart { turns, carried, parts, backwards: false });
+        let skipped = lead * cutter.row_values(input);
+        let start = Op::LoopStart(LoopStart { turns, carried, parts, skipped, backwards: false });
         cutter.steps.insert(0, Fused::extra(&name, start, first, outputs));
 
         let stack = |&id: &TensorId| Stack {
@@ -169,6 +197,6 @@ impl Bands {
         let outputs = last.chain(stacked.iter().copied()).collect();
         cutter.steps.push(Fused::extra(&name, Op::LoopEnd(end), inputs.collect(), outputs));
         let steps = cutter.finish(&streaming);
-        Streamed { steps, chunk: self.chunk, turns: Some(turns), histories: 0, computed }
+        Streamed { steps, chunk: self.chunk, lead, turns: Some(turns), histories: 0, computed }
     }
 }

@@ -84,11 +84,24 @@ impl<'a> Flow<'a> {
 
     /// The rows that a step gives, if it can stream.
     pub fn rows(&self, step: usize) -> Option<usize> {
-        Some(self.tensors.get(&self.given.steps[step].node.output())?.rows)
+        Some(self.tensors.get(&self.output(step))?.rows)
     }
 
     pub(super) fn input(&self) -> TensorId {
         self.given.graph.inputs[0]
+    }
+
+    pub(super) fn output(&self, step: usize) -> TensorId {
+        self.given.steps[step].node.output()
+    }
+
+    /// The steps that are `streaming`, each with its rule.
+    pub(super) fn streamed(
+        &self,
+        streaming: &[bool],
+    ) -> impl DoubleEndedIterator<Item = (usize, &Rule)> {
+        let rules = self.rules.iter().enumerate().filter(|rule| streaming[rule.0]);
+        rules.filter_map(|(step, rule)| Some((step, rule.as_ref().ok()?)))
     }
 
     /// The inputs of a step that have rows, each with its place among the inputs.

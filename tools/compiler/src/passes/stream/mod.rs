@@ -20,6 +20,8 @@ pub struct Streamed {
     pub steps: Steps,
     /// The rows in a chunk.
     pub chunk: usize,
+    /// The rows by which the first chunk is short.
+    pub lead: usize,
     /// The turns of the first loop, if each takes a chunk.
     pub turns: Option<usize>,
     /// How many of the graph's states, from the first, are histories.

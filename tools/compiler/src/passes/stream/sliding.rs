@@ -58,25 +58,23 @@ impl Sliding {
 
     pub fn rewrite(self, flow: &Flow) -> Streamed {
         let streaming = flow.streaming(self.depth, |_, _| true);
-        let streamed = || (0..streaming.len()).filter(|&step| streaming[step]);
-        let output = |step: usize| flow.given.steps[step].node.output();
-        let rule = |step: usize| flow.rules[step].as_ref().expect("it streams");
         let (frontier, input, window) = (flow.frontier(&streaming), flow.input(), flow.window());
 
         let whole = |&id: &TensorId| (id, [0..0, 0..flow.tensors[&id].rows]);
         let mut needed: HashMap<TensorId, Ends> = frontier.iter().map(whole).collect();
         let mut supplies = HashMap::new();
-        for step in streamed().rev() {
-            let supply = self.supply(&flow.tensors[&output(step)], needed[&output(step)].clone());
+        for (step, rule) in flow.streamed(&streaming).rev() {
+            let supply =
+                self.supply(&flow.tensors[&flow.output(step)], needed[&flow.output(step)].clone());
             for (_, id) in flow.rowed_inputs(step) {
                 let ends = needed.entry(id).or_default();
                 for (end, rows) in
                     ends.iter_mut().zip(&supply.computed).filter(|end| !end.1.is_empty())
                 {
-                    *end = hull(end, &rule(step).band(rows.clone(), flow.tensors[&id].rows).0);
+                    *end = hull(end, &rule.band(rows.clone(), flow.tensors[&id].rows).0);
                 }
             }
-            supplies.insert(output(step), supply);
+            supplies.insert(flow.output(step), supply);
         }
 
         let mut cutter = Cutter::new(flow);
@@ -92,20 +90,20 @@ impl Sliding {
         };
         let mut pieces = HashMap::from([(input, [(); 2].map(|()| Some((rows.start, ring))))]);
         let mut computed = vec![None; streaming.len()];
-        for step in streamed() {
-            let supply = &supplies[&output(step)];
+        for (step, rule) in flow.streamed(&streaming) {
+            let supply = &supplies[&flow.output(step)];
             let made = [FRONT, BACK].map(|end| {
                 let rows = Some(supply.computed[end].clone()).filter(|rows| !rows.is_empty())?;
                 let (mut inputs, mut op) = (Vec::new(), None);
                 for (place, id) in flow.rowed_inputs(step) {
-                    let (read, banded) = rule(step).band(rows.clone(), flow.tensors[&id].rows);
+                    let (read, banded) = rule.band(rows.clone(), flow.tensors[&id].rows);
                     inputs.push((place, rows_of(&mut cutter, pieces[&id][end], read)));
                     op = Some(banded);
                 }
                 Some((rows.start, cutter.redo(step, op?, &inputs, rows.len())))
             });
             computed[step] = Some(supply.computed.iter().map(Range::len).sum());
-            let (fresh, slots) = self.pace(&flow.tensors[&output(step)]);
+            let (fresh, slots) = self.pace(&flow.tensors[&flow.output(step)]);
             let mut back = made[BACK];
             if let Some(kept) = &supply.kept {
                 let Range { start, end } = supply.given[BACK];
@@ -118,7 +116,7 @@ impl Sliding {
                 back = Some((start, cutter.join(&parts)));
             }
             let front = if supply.given[FRONT].is_empty() { back } else { made[FRONT] };
-            pieces.insert(output(step), [front, back]);
+            pieces.insert(flow.output(step), [front, back]);
         }
         for id in frontier {
             let whole = rows_of(&mut cutter, pieces[&id][BACK], 0..flow.tensors[&id].rows);
@@ -127,7 +125,9 @@ impl Sliding {
         let count = histories.len();
         cutter.graph.states.splice(0..0, histories);
         let steps = cutter.finish(&streaming);
-        Streamed { steps, chunk: self.hop, turns: None, histories: count, computed }
+        // One chunk must end just as the window fills.
+        let lead = window.next_multiple_of(self.hop) - window;
+        Streamed { steps, chunk: self.hop, lead, turns: None, histories: count, computed }
     }
 
     /// The rows that a tensor moves on by, and the hops that this takes. Unless its stride divides
