@@ -15,7 +15,9 @@ use crate::tensor::{Constant, Element, Tensor};
 const SHARED_CODE_BYTES: usize = 600;
 /// The compiler's routines for floats, on a core that has no FPU.
 const SOFT_FLOAT_BYTES: usize = 2500;
+/// The code of a cursor, and the frame of the one function that makes every call for it.
 const SLICING_BYTES: usize = 1200;
+const SLICING_STACK_BYTES: usize = 256;
 
 /// A compiled model: a list of steps, and the place of every tensor in one arena.
 pub struct Program {
@@ -151,7 +153,8 @@ impl Program {
 
     /// The arena, the state, and as much stack as any program needs.
     pub fn ram_bytes(&self) -> usize {
-        self.arena_bytes + self.state_bytes() + Options::STACK_BYTES
+        let slicing = self.slices.map_or(0, |_| SLICING_STACK_BYTES);
+        self.arena_bytes + self.state_bytes() + Options::STACK_BYTES + slicing
     }
 
     /// The constants, and an estimate of the code that errs on the high side.

@@ -3,6 +3,8 @@
 //! A *layout* says which steps work on rows. Each is lowered with as little [`Thrift`] as its flash
 //! allows, and again with less scratch space if its RAM does not fit.
 
+use std::borrow::Cow;
+
 use thumbnet::step::{Backend, CALL_CYCLES, Cadence};
 
 use crate::backend::{Target, Thrift, Totals};
@@ -11,7 +13,7 @@ use crate::lower::lower;
 use crate::memory::{Feeding, Schedule};
 use crate::options::{Goal, Options};
 use crate::passes::fuse::Steps;
-use crate::passes::split::split;
+use crate::passes::split;
 use crate::passes::stream::{Bands, Feed, Flow, Sliding, Streamed};
 use crate::program::{LayerRows, Program};
 use crate::{Error, Model, Result};
@@ -283,8 +285,13 @@ impl<'a> Search<'a> {
         let work_cycles = slice.map(|cycles| cycles.saturating_sub(SLICE_CYCLES));
         target.budget.saves_ram = saves_ram;
         target.budget.row_cycles = work_cycles.map(|cycles| cycles.saturating_sub(CALL_CYCLES));
-        let in_parts = slice.map(|_| split(&streamed.steps, &target));
-        let steps = in_parts.as_ref().unwrap_or(&streamed.steps);
+        let mut steps = Cow::Borrowed(&streamed.steps);
+        if thrift > Thrift::NONE && target.budget.widenable_weights.get() > 0 {
+            steps = Cow::Owned(split::for_flash(&steps, &target));
+        }
+        if slice.is_some() {
+            steps = Cow::Owned(split::for_slices(&steps, &target));
+        }
 
         let feeding = hop.map(|hop| {
             let [window, hop, chunk, lead, turns] =

@@ -71,7 +71,7 @@ unsafe extern "C" {
 }
 
 /// Records this address in the `.layers` section. In straight code it needs no instruction. Among
-/// branches it needs one, or they could land on the same address.
+/// branches it needs one, or they could land on the same address, and the top bit says so.
 #[inline(always)]
 #[allow(dead_code)]
 fn layer_done<const AMONG_BRANCHES: bool>() {
@@ -83,7 +83,7 @@ fn layer_done<const AMONG_BRANCHES: bool>() {
             "nop",
             ".endif",
             ".pushsection .layers, \"\", %progbits",
-            ".word 2b",
+            ".word 2b + ({among_branches} << 31)",
             ".popsection",
             among_branches = const AMONG_BRANCHES as usize,
             options(nostack, preserves_flags)

@@ -16,22 +16,12 @@ const FIRMWARE_BYTES: usize = 16 << 10;
 pub struct Thrift(pub usize);
 
 impl Thrift {
-    /// For each step on the way: the share of the weights that may still be widened, in sixteenths,
-    /// and how many times dearer a byte of code is.
-    const STEPS: [(usize, f32); 10] = [
-        (16, 1.0),
-        (11, 1.0),
-        (8, 1.0),
-        (6, 1.0),
-        (4, 1.0),
-        (2, 1.0),
-        (1, 1.0),
-        (0, 1.0),
-        (0, 4.0),
-        (0, 16.0),
-    ];
+    /// In each of the first steps, fewer weights may be widened.
+    const NARROWING: usize = 64;
+    /// In the later ones none may, and a byte of code is this many times dearer.
+    const DEARER: [f32; 3] = [1.0, 4.0, 16.0];
     pub const NONE: Self = Self(0);
-    pub const MOST: Self = Self(Self::STEPS.len());
+    pub const MOST: Self = Self(Self::NARROWING + Self::DEARER.len());
 }
 
 /// The sizes of a model that its budget depends on.
@@ -65,10 +55,10 @@ impl Budget {
         let for_speed = 0.4 * macs as f32 / (parameters + FIRMWARE_BYTES) as f32;
         // A hundred bytes are worth three percent of the time.
         let for_size = 0.0003 * macs as f32 + 100.0;
-        let (widenable_weights, cycles_per_byte) = match Thrift::STEPS.get(thrift.0) {
-            Some(&(share, dearer)) => (WIDENABLE_WEIGHTS * share / 16, dearer * for_speed),
-            None => (0, for_size),
-        };
+        let widenable_weights =
+            WIDENABLE_WEIGHTS * Thrift::NARROWING.saturating_sub(thrift.0) / Thrift::NARROWING;
+        let dearer = Thrift::DEARER.get(thrift.0.saturating_sub(Thrift::NARROWING));
+        let cycles_per_byte = dearer.map_or(for_size, |dearer| dearer * for_speed);
         Self {
             cycles_per_byte,
             widenable_weights: widenable_weights.into(),

@@ -6,7 +6,7 @@
 //! | `quantize` | When asked | Yes |
 //! | `prune`, `fuse` | On every compilation | No |
 //! | `stream` | For a stream, or to save RAM | In the rounding of f32 |
-//! | `split` | For slices | No |
+//! | `split` | For slices, or to fit the flash | No |
 
 pub mod fuse;
 pub mod prune;

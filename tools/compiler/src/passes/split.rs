@@ -1,4 +1,4 @@
-//! Splits a layer with weights by its maps, where even one tile of it is too long for a slice.
+//! Splits a layer with weights by its maps, where the whole is too much for a slice or for the flash.
 
 use thumbnet::step::CALL_CYCLES;
 use thumbnet::window::{Convolution, Sharing};
@@ -8,38 +8,68 @@ use crate::backend::Target;
 use crate::graph::{Concat, Conv, Graph, Op, Tensor, TensorId};
 use crate::lower::lower;
 
-/// A split is tried only if the layer is this many times slower in slices than without them.
-const TOLERATED: f32 = 1.02;
+/// A split has to gain this factor, and is not tried for a smaller loss.
+const WORTHWHILE: f32 = 1.02;
 
 /// Splits each layer into the parts that run fastest in the target's slices.
-pub fn split(steps: &Steps, target: &Target) -> Steps {
-    let (mut graph, mut target) = (steps.graph.clone(), target.clone());
-    let mut done = Vec::new();
-    for (step, turns) in steps.steps.iter().zip(steps.turns()) {
-        let Op::Conv(conv) = step.node.op else {
-            done.push(step.clone());
-            continue;
-        };
-        target.budget.turns = turns;
+pub fn for_slices(steps: &Steps, target: &Target) -> Steps {
+    split(steps, target, |graph, step, conv, target| {
         let mut unbounded = target.clone();
         unbounded.budget.row_cycles = None;
-        let goal = TOLERATED * trial(&graph, vec![step.clone()], &unbounded).cycles;
-        let mut best = trial(&graph, vec![step.clone()], &target);
-        let Convolution { maps, groups, sharing, .. } = conv.geometry;
-        let can_split = groups == 1 && sharing == Sharing::WeightsAndBias;
+        let goal = WORTHWHILE * trial(graph, vec![step.clone()], &unbounded).cycles;
+        let mut best = trial(graph, vec![step.clone()], target);
         // Once the parts fit, a few more may leave room for a better tile, but many will not.
-        let (mut parts, mut patience) = (2, 3);
-        while can_split && parts <= maps && patience > 0 && !(best.fits && best.cycles <= goal) {
-            let split = in_parts(&mut graph, step, conv, parts);
-            let other = trial(&graph, split, &target);
+        let (maps, mut parts, mut patience) = (conv.geometry.maps, 2, 3);
+        while parts <= maps && patience > 0 && !(best.fits && best.cycles <= goal) {
+            // Tiles take maps four at a time.
+            let size = maps.div_ceil(parts);
+            let size = if size > 4 { size.next_multiple_of(4) } else { size };
+            let split = in_parts(graph, step, conv, (0..maps).step_by(size).collect());
+            let other = trial(graph, split, target);
             patience -= usize::from(other.fits);
             if !best.fits || (other.fits && other.cycles < best.cycles) {
                 best = other;
             }
             parts = if parts < maps { (parts + parts.div_ceil(3)).min(maps) } else { usize::MAX };
         }
-        target = best.target;
-        done.extend(best.steps);
+        best
+    })
+}
+
+/// Where there is flash to store only some of a layer's weights wider, splits those off.
+pub fn for_flash(steps: &Steps, target: &Target) -> Steps {
+    split(steps, target, |graph, step, conv, target| {
+        let affordable = (target.budget.widenable_weights.get() / conv.geometry.filter_len()) & !1;
+        let whole = trial(graph, vec![step.clone()], target);
+        if !(1..conv.geometry.maps).contains(&affordable) {
+            return whole;
+        }
+        let split = in_parts(graph, step, conv, vec![0, affordable]);
+        let split = trial(graph, split, target);
+        if WORTHWHILE * split.cycles < whole.cycles { split } else { whole }
+    })
+}
+
+/// Replaces each layer that can be split by what `choose` makes of it.
+fn split(
+    steps: &Steps,
+    target: &Target,
+    choose: impl Fn(&mut Graph, &Fused, Conv, &Target) -> Trial,
+) -> Steps {
+    let (mut graph, mut target, mut done) = (steps.graph.clone(), target.clone(), Vec::new());
+    for (step, turns) in steps.steps.iter().zip(steps.turns()) {
+        target.budget.turns = turns;
+        let chosen = match step.node.op {
+            Op::Conv(
+                conv @ Conv {
+                    geometry: Convolution { groups: 1, sharing: Sharing::WeightsAndBias, .. },
+                    ..
+                },
+            ) => choose(&mut graph, step, conv, &target),
+            _ => trial(&graph, vec![step.clone()], &target),
+        };
+        target = chosen.target;
+        done.extend(chosen.steps);
     }
     Steps { graph, steps: done }
 }
@@ -62,13 +92,11 @@ fn trial(graph: &Graph, steps: Vec<Fused>, target: &Target) -> Trial {
     Trial { steps, cycles, fits: calls.iter().all(|call| call.row_cycles() <= most), target }
 }
 
-fn in_parts(graph: &mut Graph, step: &Fused, conv: Conv, parts: usize) -> Vec<Fused> {
+/// The layer as parts that start with these maps, and a step that joins them.
+fn in_parts(graph: &mut Graph, step: &Fused, conv: Conv, starts: Vec<usize>) -> Vec<Fused> {
     let (maps, whole) = (conv.geometry.maps, graph[step.node.output()].clone());
-    // Tiles take maps four at a time.
-    let size = maps.div_ceil(parts);
-    let size = if size > 4 { size.next_multiple_of(4) } else { size };
-    let part = |first: usize| {
-        let (count, mut part) = (size.min(maps - first), step.clone());
+    let part = |(&first, end): (&usize, usize)| {
+        let (count, mut part) = (end - first, step.clone());
         for id in &mut part.node.inputs[1..] {
             // One scale for all the maps stays as it is.
             let Some(constant) = graph[*id].constant.clone().filter(|_| graph[*id].values() > 1)
@@ -86,7 +114,8 @@ fn in_parts(graph: &mut Graph, step: &Fused, conv: Conv, parts: usize) -> Vec<Fu
             Op::Conv(Conv { geometry: Convolution { maps: count, ..conv.geometry }, ..conv });
         part
     };
-    let mut steps: Vec<Fused> = (0..maps).step_by(size).map(part).collect();
+    let mut steps: Vec<Fused> =
+        starts.iter().zip(starts[1..].iter().copied().chain([maps])).map(part).collect();
     let outputs: Vec<TensorId> = steps.iter().map(|part| part.node.output()).collect();
     let join = Op::Concat(Concat { axis: 1 });
     steps.push(Fused {

@@ -43,7 +43,12 @@ struct Placed {
     instruction: Instruction,
     /// How many of the model's steps end just before it.
     step_ends: usize,
+    /// Whether it is there only to mark the end of a step, and so does that each time it runs.
+    is_mark: bool,
 }
+
+/// Set in the address of a step's end if an instruction marks it.
+const MARKED: u32 = 1 << 31;
 
 /// The cost of each marked region in a log.
 pub(crate) fn estimate(cpu: Cpu, elf: &Elf, log: impl BufRead) -> Result<Vec<Cycles>> {
@@ -89,8 +94,9 @@ fn read_block(image: &Image, mut pc: u32, last: u32, step_ends: &[u32]) -> Vec<P
     let mut block = Vec::new();
     while pc <= last {
         let instruction = decode::decode(image.halfword(pc), image.halfword(pc + 2));
-        let step_ends = step_ends.iter().filter(|&&end| end == pc).count();
-        block.push(Placed { pc, instruction, step_ends });
+        let is_mark = step_ends.contains(&(pc | MARKED));
+        let step_ends = step_ends.iter().filter(|&&end| end & !MARKED == pc).count();
+        block.push(Placed { pc, instruction, step_ends, is_mark });
         pc += instruction.bytes;
     }
     block
@@ -122,12 +128,12 @@ impl Region {
     }
 
     fn charge(&mut self, placed: &Placed, address: Option<u32>, image: &Image) {
-        let Placed { pc, instruction, step_ends } = placed;
+        let Placed { pc, instruction, step_ends, is_mark } = placed;
         let neighbour = self.arrive(*pc).then_some(&self.previous);
         let cost = timing::cost(self.cpu, neighbour, instruction);
         let cycles = &mut self.cycles;
         // A step may begin with a loop, which passes the same label many times.
-        if *step_ends > 0 && *pc != self.last_step_end {
+        if *is_mark || (*step_ends > 0 && *pc != self.last_step_end) {
             self.last_step_end = *pc;
             for _ in 0..*step_ends {
                 cycles.steps.push(cycles.total - replace(&mut self.counted, cycles.total));
