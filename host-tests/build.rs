@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use std::{env, fs};
 
 use thumbnet_build::Model;
+use thumbnet_build::compile::Options;
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     for watched in ["sample_model.rs", "../docs"] {
@@ -17,6 +18,9 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     for name_in_manual in ["digits", "kws", "model"] {
         digits.emit(name_in_manual)?;
     }
+    digits.emit_with("camera", Options::new().hop(16))?;
+    digits.emit_with("sliced", Options::new().slice(100_000))?;
+    digits.emit_with("wake", Options::new().hop(1).slice(100_000))?;
     let mut pages = vec![fs::canonicalize("../README.md")?];
     for entry in fs::read_dir("../docs")? {
         pages.push(fs::canonicalize(entry?.path())?);

@@ -12,7 +12,7 @@ use crate::options::Options;
 use crate::tensor::{Constant, Element, Tensor};
 
 /// The code that steps share: the walk over patches, and copies.
-const SHARED_CODE_BYTES: usize = 600;
+const SHARED_CODE_BYTES: usize = 1400;
 /// The compiler's routines for floats, on a core that has no FPU.
 const SOFT_FLOAT_BYTES: usize = 2500;
 /// The code of a cursor, and the frame of the one function that makes every call for it.

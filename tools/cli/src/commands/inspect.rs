@@ -58,6 +58,11 @@ pub fn run(args: Args) -> anyhow::Result<()> {
         program.arena_bytes(),
         args.cpu
     );
+    println!(
+        "limits      it fits --flash {} and --ram {}, which allow for code and stack",
+        program.flash_bytes(),
+        program.ram_bytes()
+    );
     if program.state_bytes() > 0 {
         println!("state       {} bytes of RAM, kept between runs", program.state_bytes());
     }
@@ -173,6 +178,8 @@ fn as_json(graph: &Graph, program: &Program, cpu: Cpu) -> Value {
         "constant_bytes": program.constant_bytes(),
         "arena_bytes": program.arena_bytes(),
         "state_bytes": program.state_bytes(),
+        "most_flash_bytes": program.flash_bytes(),
+        "most_ram_bytes": program.ram_bytes(),
         "streaming": Vec::from_iter(program.layer_rows().iter().map(|layer| json!({
             "nodes": layer.nodes,
             "rows_at_a_time": layer.rows.ok().map(|rows| rows.0),

@@ -17,7 +17,7 @@ pub struct Thrift(pub usize);
 
 impl Thrift {
     /// In each of the first steps, fewer weights may be widened.
-    const NARROWING: usize = 64;
+    const NARROWING: usize = 32;
     /// In the later ones none may, and a byte of code is this many times dearer.
     const DEARER: [f32; 3] = [1.0, 4.0, 16.0];
     pub const NONE: Self = Self(0);

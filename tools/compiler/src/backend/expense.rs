@@ -5,7 +5,7 @@
 
 use thumbnet::step::{Backend, Sweep};
 
-use crate::graph::{Op, Tensor};
+use crate::graph::{Op, Tensor, Unary};
 
 /// A tuned kernel takes less than this many times what its cost model expects.
 pub const TUNED_MARGIN: f32 = 1.3;
@@ -48,7 +48,11 @@ impl Expense {
         let is_real = tensors().any(|tensor| tensor.element.is_real());
         // Cycles on a Cortex-M4 for each MAC or value, and bytes of code.
         let (work, each, code_bytes) = match (op, is_real) {
-            (Op::Conv(_), true) => (op.operator().macs(inputs) + 4 * values, 4.0, 5000.0),
+            (Op::Conv(_), true) => {
+                let code_bytes = if op.name() == "dense" { 4000.0 } else { 12000.0 };
+                (op.operator().macs(inputs) + 4 * values, 4.0, code_bytes)
+            }
+            (Op::Unary(Unary::Clamp(_)), true) => (values, 10.0, 300.0),
             (Op::Pool(pool), _) => {
                 let (cells, units) = (pool.window.taps(), outputs[0].values());
                 ((cells + 4) * units, if is_real { 10.0 } else { 4.0 }, 1000.0)

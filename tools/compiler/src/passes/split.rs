@@ -10,6 +10,8 @@ use crate::lower::lower;
 
 /// A split has to gain this factor, and is not tried for a smaller loss.
 const WORTHWHILE: f32 = 1.02;
+/// Tiles, pools and copies are fastest on a multiple of this many maps.
+const MAPS: usize = 4;
 
 /// Splits each layer into the parts that run fastest in the target's slices.
 pub fn for_slices(steps: &Steps, target: &Target) -> Steps {
@@ -21,9 +23,8 @@ pub fn for_slices(steps: &Steps, target: &Target) -> Steps {
         // Once the parts fit, a few more may leave room for a better tile, but many will not.
         let (maps, mut parts, mut patience) = (conv.geometry.maps, 2, 3);
         while parts <= maps && patience > 0 && !(best.fits && best.cycles <= goal) {
-            // Tiles take maps four at a time.
             let size = maps.div_ceil(parts);
-            let size = if size > 4 { size.next_multiple_of(4) } else { size };
+            let size = if size > MAPS { size.next_multiple_of(MAPS) } else { size };
             let split = in_parts(graph, step, conv, (0..maps).step_by(size).collect());
             let other = trial(graph, split, target);
             patience -= usize::from(other.fits);
@@ -39,7 +40,8 @@ pub fn for_slices(steps: &Steps, target: &Target) -> Steps {
 /// Where there is flash to store only some of a layer's weights wider, splits those off.
 pub fn for_flash(steps: &Steps, target: &Target) -> Steps {
     split(steps, target, |graph, step, conv, target| {
-        let affordable = (target.budget.widenable_weights.get() / conv.geometry.filter_len()) & !1;
+        let affordable =
+            target.budget.widenable_weights.get() / conv.geometry.filter_len() / MAPS * MAPS;
         let whole = trial(graph, vec![step.clone()], target);
         if !(1..conv.geometry.maps).contains(&affordable) {
             return whole;

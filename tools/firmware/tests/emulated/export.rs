@@ -4,10 +4,11 @@ use std::fs;
 use std::path::Path;
 use std::process::Command;
 
+use thumbnet_build::Model;
 use thumbnet_build::compile::Options;
 use thumbnet_firmware::{CLibrary, Cpu, FloatAbi, qemu};
 
-use crate::{Golden, stdout};
+use crate::{Golden, data, stdout};
 
 /// Exports both models into `folder`, and returns the compiler flags for them.
 fn export(folder: &Path, cpu: Cpu, float_abi: Option<FloatAbi>) -> String {
@@ -19,14 +20,23 @@ fn export(folder: &Path, cpu: Cpu, float_abi: Option<FloatAbi>) -> String {
             fs::write(folder.join(file), bytes).unwrap();
         }
         for (part, bytes) in [("in", golden.input), ("out", golden.output)] {
-            let values = format!("{bytes:?}").replace(['[', ']'], "");
-            cases += &format!("static const uint8_t {name}_{part}[] = {{{values}}};\n");
+            cases += &array(&format!("{name}_{part}"), &bytes);
         }
         flags = library.compiler_flags();
     }
     fs::write(folder.join("cases.h"), cases).unwrap();
     fs::write(folder.join("main.c"), include_str!("two_models.c")).unwrap();
     flags
+}
+
+fn array(name: &str, bytes: &[u8]) -> String {
+    let values = format!("{bytes:?}").replace(['[', ']'], "");
+    format!("static const uint8_t {name}[] = {{{values}}};\n")
+}
+
+fn run(folder: &Path, cpu: Cpu) {
+    let mut qemu = qemu(cpu.machine(), &folder.join("main.elf")).unwrap();
+    stdout(qemu.args(["-serial", "null", "-semihosting"]));
 }
 
 fn gcc(folder: &Path, cpu: Cpu, flags: &str) -> Command {
@@ -36,10 +46,11 @@ fn gcc(folder: &Path, cpu: Cpu, flags: &str) -> Command {
             .ARM.exidx : {{ *(.ARM.exidx*) }} . = {ram}; .bss : {{ *(.bss*) }} }}"
     );
     fs::write(folder.join("link.ld"), script).unwrap();
+    fs::write(folder.join("start.h"), include_str!("start.h")).unwrap();
     let mut gcc = Command::new("arm-none-eabi-gcc");
     gcc.current_dir(folder).args(flags.split(' ')).arg(format!("-DSTACK_TOP={}", ram + 0x10_0000));
     gcc.args("-std=c99 -O2 -Wall -Wextra -Wpedantic -Werror -Wl,--fatal-warnings".split(' '));
-    gcc.args("-nostartfiles -Tlink.ld -e reset main.c -L. -lcnn -lmlp -o main.elf".split(' '));
+    gcc.args("-nostartfiles -Tlink.ld -e reset main.c -L. -o main.elf".split(' '));
     gcc
 }
 
@@ -50,9 +61,8 @@ fn two_models_live_in_one_c_program() {
     for (cpu, float_abi) in Cpu::ALL.map(|cpu| (cpu, None)).into_iter().chain([soft_m4]) {
         let folder = tempfile::tempdir().unwrap();
         let flags = export(folder.path(), cpu, float_abi);
-        stdout(&mut gcc(folder.path(), cpu, &flags));
-        let mut qemu = qemu(cpu.machine(), &folder.path().join("main.elf")).unwrap();
-        stdout(qemu.args(["-serial", "null", "-semihosting"]));
+        stdout(gcc(folder.path(), cpu, &flags).args(["-lcnn", "-lmlp"]));
+        run(folder.path(), cpu);
 
         if flags.contains("hard") {
             let mixed = gcc(folder.path(), cpu, &flags.replace("hard", "softfp")).output().unwrap();
@@ -61,4 +71,29 @@ fn two_models_live_in_one_c_program() {
             );
         }
     }
+}
+
+#[test]
+#[ignore = "needs QEMU, the thumb targets, gcc-arm-none-eabi and THUMBNET_DATA"]
+fn streams_and_slices_work_from_c() {
+    let (folder, cpu) = (tempfile::tempdir().unwrap(), Cpu::M4);
+    let model = Model::open(data("published/mlperf_str_ww.tflite")).unwrap();
+    let (stream, mut flags) = (Options::new().hop(1), String::new());
+    for (name, options) in [
+        ("stream", stream),
+        ("sliced", stream.slice(20_000)),
+        ("whole", Options::new().slice(100_000)),
+    ] {
+        let library = CLibrary { name: name.into(), cpu, float_abi: None, options };
+        for (file, bytes) in library.build(&model).unwrap() {
+            fs::write(folder.path().join(file), bytes).unwrap();
+        }
+        flags = library.compiler_flags();
+    }
+    let read = |part| fs::read(data(&format!("data/streams/marvin.{part}.bin"))).unwrap();
+    let cases = array("rows", &read("features")) + &array("scores", &read("scores"));
+    fs::write(folder.path().join("cases.h"), cases).unwrap();
+    fs::write(folder.path().join("main.c"), include_str!("streams.c")).unwrap();
+    stdout(gcc(folder.path(), cpu, &flags).args(["-lstream", "-lsliced", "-lwhole"]));
+    run(folder.path(), cpu);
 }

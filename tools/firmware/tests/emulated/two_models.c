@@ -9,7 +9,7 @@
 static cnn_arena cnn;
 static mlp_arena mlp;
 
-static int run_both(void) {
+static int test(void) {
     float pixels[CNN_INPUT_LEN], scores[MLP_OUTPUT_LEN], expected[MLP_OUTPUT_LEN];
 
     /* Both inputs are written before either model runs, so shared state would show. */
@@ -30,17 +30,4 @@ static int run_both(void) {
     return cnn_set_input(&cnn, pixels) == 1 ? 0 : 4;
 }
 
-void reset(void) {
-    *(volatile uint32_t *)0xE000ED88 = 0xF00000; /* Turns the FPU on. */
-    __asm__ volatile("isb" ::: "memory");
-    int (*volatile test)(void) = run_both;
-    uint32_t status[2] = {0x20026, test()};
-    register uint32_t exit_extended __asm__("r0") = 0x20;
-    register uint32_t *argument __asm__("r1") = status;
-    __asm__ volatile("bkpt 0xAB" : : "r"(exit_extended), "r"(argument) : "memory");
-}
-
-__attribute__((section(".vectors"), used)) static const struct {
-    uint32_t stack;
-    void (*reset)(void);
-} vectors = {STACK_TOP, reset};
+#include "start.h"

@@ -22,6 +22,9 @@ use rounding::Maps;
 /// Winograd would lose to tiles of half its speed wherever its planes are large.
 const LARGEST_RAM_PENALTY: f32 = 1.4;
 
+/// The code of a max-pool inside a layer.
+const POOL_BYTES: f32 = 350.0;
+
 pub struct Thumb<'a> {
     /// The layer as it was given.
     given: &'a QuantizedConv<'a>,
@@ -116,7 +119,10 @@ impl Family for Thumb<'_> {
         let [table, constants] = [table, constants].map(|words| Place::flash(&words));
         let operands = vec![Place::Input(0), Place::Output(0), Place::Scratch, table, constants];
         let estimate = cost::Estimate { plan, backend };
-        let cost = Expense::tuned(estimate.cycles(), estimate.code_bytes());
+        let cost = Expense::tuned(
+            estimate.cycles(),
+            estimate.code_bytes() + if plan.pool { POOL_BYTES } else { 0.0 },
+        );
         Packed {
             call: Call { work, operands, cost: Some(cost) },
             kernel: match plan.tile.method {
