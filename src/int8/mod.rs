@@ -8,7 +8,9 @@ mod conv;
 pub mod fixed;
 mod multiplier;
 mod quantization;
+mod root;
 
 pub use conv::{ConvSpec, Placement, QuantizedConv};
 pub use multiplier::Multiplier;
 pub use quantization::Quantization;
+pub(crate) use root::inverse_sqrt;

@@ -46,6 +46,16 @@ impl<'a, T> Source<'a, T> {
         Self { start: values.as_ptr(), len: values.len(), borrow: PhantomData }
     }
 
+    /// One value.
+    #[inline(always)]
+    pub fn get(self, index: usize) -> Option<T>
+    where
+        T: Copy,
+    {
+        // SAFETY: `span` has checked the bounds.
+        self.span(index, 1).map(|value| unsafe { *value })
+    }
+
     /// The address of value `first`, if `len` values can be read from there.
     #[inline(always)]
     pub(super) fn span(self, first: usize, len: usize) -> Option<*const T> {

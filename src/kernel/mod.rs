@@ -26,6 +26,7 @@ macro_rules! unroll {
 }
 
 mod backend;
+pub mod dot;
 pub mod elementwise;
 pub mod float;
 pub mod memory;

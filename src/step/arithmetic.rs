@@ -30,6 +30,12 @@ impl Rescale {
         (i32::MAX >> 1) >> self.left
     }
 
+    /// [`apply`](Self::apply) for a value that may be past the limit, and then saturates.
+    #[inline(always)]
+    pub(super) fn apply_to_any(&self, value: i32) -> i8 {
+        self.apply(if self.left == 0 { value } else { value.min(self.limit()).max(-self.limit()) })
+    }
+
     #[inline(always)]
     pub(super) fn apply(&self, value: i32) -> i8 {
         let high = multiply(value.wrapping_shl(self.left), self.mantissa);
@@ -103,14 +109,14 @@ impl Combine for Product {
     }
 }
 
-/// One operand of a [`Sum`].
+/// One operand of a [`Sum`], or of anything else that brings two to a common scale.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Term {
     /// 1 to add it, or -1 to subtract it.
     pub sign: i32,
     /// The operand's zero point.
     pub zero_point: i32,
-    /// From the operand, with [`Sum::HEADROOM`] more bits, to the common scale; at most 1/2.
+    /// From the operand, with some more bits, to the common scale; for a sum, at most 1/2.
     pub multiplier: Multiplier,
 }
 
@@ -164,7 +170,9 @@ impl Combine for Sum {
 
     #[inline(never)]
     fn apply(&self, a: i8, b: i8) -> i8 {
-        self.output.apply(self.terms[0].scale(a).wrapping_add(self.terms[1].scale(b)))
+        let (a, b) =
+            (self.terms[0].scale(a, Self::HEADROOM), self.terms[1].scale(b, Self::HEADROOM));
+        self.output.apply(a.wrapping_add(b))
     }
 
     #[inline(always)]
@@ -175,9 +183,9 @@ impl Combine for Sum {
 
 impl Term {
     #[inline(always)]
-    fn scale(&self, value: i8) -> i32 {
+    pub(super) fn scale(&self, value: i8, headroom: u32) -> i32 {
         let Multiplier { mantissa, exponent } = self.multiplier;
-        let wide = (value as i32).wrapping_sub(self.zero_point) << Sum::HEADROOM;
+        let wide = (value as i32).wrapping_sub(self.zero_point) << headroom;
         let bits = exponent.unsigned_abs();
         shift_right(multiply(wide, mantissa), bits).wrapping_mul(self.sign)
     }

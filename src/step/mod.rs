@@ -7,14 +7,21 @@
 //! No step panics: one whose tensors do not fit stops early. Integer steps use no floats, and round
 //! as TFLite Micro does.
 
+mod arg_max;
 mod arithmetic;
+mod bilinear;
 mod binary;
 mod cadence;
+mod choose;
 mod conv;
 mod convert;
 mod copy;
 mod frame;
+mod gather;
 mod map;
+mod matmul;
+mod normalize;
+mod pairs;
 mod pool;
 mod real_conv;
 mod real_pool;
@@ -25,14 +32,21 @@ mod softmax;
 mod turn;
 mod walk;
 
+pub use arg_max::ArgMax;
 pub use arithmetic::{Arithmetic, Product, Rescale, Sum, Term};
+pub use bilinear::Bilinear;
 pub use binary::Binary;
 pub use cadence::{Cadence, Due, Position};
+pub use choose::{Compare, Relation, Select};
 pub use conv::PortableConv;
 pub use convert::{Dequantize, Integer, Quantize};
 pub use copy::Move;
 pub use frame::{Frame, Operand, Step, call};
+pub use gather::Gather;
 pub use map::{Lookup, Map};
+pub use matmul::{MatMul, Products, RealMatMul};
+pub use normalize::{L2Normalize, LayerNormalize, RealNormalize};
+pub use pairs::*;
 pub use pool::{AveragePool, MaxPool};
 pub use real_conv::{RealConv, RealDense};
 pub use real_pool::RealPool;

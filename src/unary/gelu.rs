@@ -44,7 +44,7 @@ impl Function for Gelu {
 
 /// Within 1e-7, by formula 26.2.17 of Abramowitz and Stegun.
 #[inline(always)]
-fn chance(x: f32) -> f32 {
+pub(super) fn chance(x: f32) -> f32 {
     let t = 1.0 / (1.0 + 0.231_641_9 * x.abs());
     let series =
         0.319_381_53 + t * (-0.356_563_78 + t * (1.781_478 + t * (-1.821_256 + t * 1.330_274_5)));

@@ -1,9 +1,19 @@
 //! Functions of one value: activations, and the like.
 //!
-//! Each has a file that holds all that firmware, the compiler and the quantizer know of it. To add
-//! one, write that file and add a line to the list below.
+//! Each has a file that holds all that firmware, the compiler and the quantizer know of it, or a line
+//! in `elementary` if a formula says it all. To add one, write that and add a line to the list below.
 
+mod abs;
+mod clamp;
+mod elementary;
+mod elu;
 mod function;
+mod gelu;
+mod hard_swish;
+mod leaky_relu;
+mod rsqrt;
+mod sigmoid;
+mod tanh;
 
 pub use function::Clamp;
 #[doc(hidden)]
@@ -35,8 +45,6 @@ macro_rules! functions {
                 }
             };
         }
-
-        $(mod $module;)+
     };
 }
 
@@ -55,6 +63,42 @@ functions! {
     Tanh = tanh::Tanh,
     /// GELU, or with `true` its usual approximation by tanh.
     Gelu(by_tanh: bool) = gelu::Gelu,
+    /// ELU, which levels off at minus this value.
+    Elu(alpha: f32) = elu::Elu,
+    /// The absolute value.
+    Abs = abs::Abs,
+    /// `1 / sqrt(x)`.
+    Rsqrt = rsqrt::Rsqrt,
+    /// `x` to this power.
+    Power(exponent: f32) = elementary::Power,
+    /// `-x`.
+    Neg = elementary::Neg,
+    /// `1 / x`.
+    Reciprocal = elementary::Reciprocal,
+    /// The square root.
+    Sqrt = elementary::Sqrt,
+    /// The exponential.
+    Exp = elementary::Exp,
+    /// The natural logarithm.
+    Log = elementary::Log,
+    /// The error function.
+    Erf = elementary::Erf,
+    /// `ln(1 + exp(x))`.
+    Softplus = elementary::Softplus,
+    /// `x / (1 + |x|)`.
+    Softsign = elementary::Softsign,
+    /// The sine.
+    Sin = elementary::Sin,
+    /// The cosine.
+    Cos = elementary::Cos,
+    /// The nearest whole number that is not larger.
+    Floor = elementary::Floor,
+    /// The nearest whole number that is not smaller.
+    Ceil = elementary::Ceil,
+    /// The nearest whole number, with ties to even.
+    Round = elementary::Round,
+    /// -1, 0 or 1.
+    Sign = elementary::Sign,
 }
 
 #[doc(hidden)]

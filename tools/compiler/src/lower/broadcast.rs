@@ -10,6 +10,16 @@ use crate::tensor::{Tensor, broadcast};
 /// A constant for each channel is repeated up to this size, so that runs are few and long.
 const REPEATED_BYTES: usize = 128;
 
+/// The loops over `shape`, from the inside out, with the strides of tensors that broadcast to it.
+pub fn loops_over<const N: usize>(shape: &[usize], tensors: [&[usize]; N]) -> Vec<Loop<N>> {
+    let stride = |own: &[usize], axis: usize| {
+        let axis = (axis + own.len()).checked_sub(shape.len());
+        axis.filter(|&axis| own[axis] > 1).map_or(0, |axis| strides(own)[axis])
+    };
+    let axis = |axis| Loop { count: shape[axis], strides: tensors.map(|own| stride(own, axis)) };
+    merge((0..shape.len()).map(axis))
+}
+
 /// How the two operands are walked.
 pub struct Broadcast<'a> {
     inputs: [&'a Tensor; 2],
@@ -26,12 +36,7 @@ impl<'a> Broadcast<'a> {
     pub fn new(inputs: [&'a Tensor; 2], may_repeat: bool) -> Result<Self, String> {
         let (a, b) = (&inputs[0].shape, &inputs[1].shape);
         let shape = broadcast(a, b).map_err(|error| error.to_string())?;
-        let stride = |own: &[usize], axis: usize| {
-            let axis = (axis + own.len()).checked_sub(shape.len());
-            axis.filter(|&axis| own[axis] > 1).map_or(0, |axis| strides(own)[axis])
-        };
-        let axis = |axis| Loop { count: shape[axis], strides: [stride(a, axis), stride(b, axis)] };
-        let mut outer = merge((0..shape.len()).map(axis));
+        let mut outer = loops_over(&shape, [a, b]);
         let mut order = [0, 1];
         if outer.first().is_some_and(|run| run.strides[0] == 0) {
             order.reverse();

@@ -10,6 +10,11 @@ pub fn strides(shape: &[usize]) -> Vec<usize> {
     (0..shape.len()).map(|axis| shape[axis + 1..].iter().product()).collect()
 }
 
+/// The positions before an axis, along it and behind it.
+pub fn around(shape: &[usize], axis: usize) -> [usize; 3] {
+    [shape[..axis].iter().product(), shape[axis], shape[axis + 1..].iter().product()]
+}
+
 /// The fewest loops, from the inside out, that do what these do from the outside in.
 pub fn merge<const N: usize>(loops: impl DoubleEndedIterator<Item = Loop<N>>) -> Vec<Loop<N>> {
     let mut merged: Vec<Loop<N>> = Vec::new();

@@ -1,7 +1,7 @@
 //! Values that know how they are written in Rust, so that the host and firmware get the same step.
 
 use thumbnet::int8::{ConvSpec, Multiplier, Quantization};
-use thumbnet::step::{Arithmetic, Fold, Integer, Sweep, Term};
+use thumbnet::step::{Arithmetic, Fold, Integer, Loop, Relation, Sweep, Term};
 use thumbnet::unary::Unary;
 use thumbnet::window::{Convolution, Shape, Window};
 
@@ -32,8 +32,8 @@ impl<T> Spell for Spelled<T> {
 macro_rules! spell {
     ($type:ident { $($field:ident),* $(,)? }) => {{
         $(let $field = $crate::lower::spell::Spell::spell($field);)*
-        let fields = [$(format!("{}: {}", stringify!($field), $field.source)),*].join(", ");
-        let source = format!("{} {{ {fields} }}", stringify!($type));
+        let fields: &[String] = &[$(format!("{}: {}", stringify!($field), $field.source)),*];
+        let source = format!("{} {{ {} }}", stringify!($type), fields.join(", "));
         $crate::lower::spell::Spelled { value: $type { $($field: $field.value),* }, source }
     }};
     ($type:ident::$function:ident($($argument:ident),*)) => {{
@@ -63,4 +63,5 @@ spelled_as_debug! {
     bool, i32, usize, f32, [i32; 2], [usize; 2], [Term; 2],
     ConvSpec, Convolution, Multiplier, Quantization, Shape, Sweep, Window,
     Arithmetic => "Arithmetic::", Fold => "Fold::", Integer => "Integer::", Unary => "Unary::",
+    u64, [Loop<2>; 1], Option<[Term; 2]>, Relation => "Relation::",
 }

@@ -2,35 +2,49 @@
 //!
 //! Functions of one value are all [`Op::Unary`], and their files are in the core's `unary`.
 
+mod arg_max;
 mod binary;
+mod compare;
 mod concat;
 mod conv;
 mod convert;
 pub(crate) mod keep;
 mod loops;
+mod gather;
+mod matmul;
+mod normalize;
 pub(crate) mod operator;
 mod pad;
 mod pool;
 mod reduce;
 mod reshape;
+mod resize;
+mod select;
 mod slice;
 mod softmax;
+mod tile;
 mod transpose;
 mod unary;
 
 use serde::{Deserialize, Serialize};
 use thumbnet::unary::{Clamp, Unary};
 
+pub use arg_max::ArgMax;
 pub use binary::{Binary, BinaryKind};
+pub use compare::{Compare, Relation};
 pub use concat::Concat;
 pub use conv::{Conv, Parameters};
 pub use loops::{LoopEnd, LoopStart, Stack};
+pub use gather::Gather;
+pub use normalize::{Normalize, NormalizeKind};
 use operator::Operator;
 pub use pad::Pad;
 pub use pool::{Pool, PoolKind};
 pub use reduce::{Reduce, ReduceKind};
+pub use resize::{Resize, Sampling};
 pub use slice::Slice;
 pub use softmax::Softmax;
+pub use tile::Tile;
 pub use transpose::Transpose;
 
 /// Makes [`Op`] from lines of `Variant(Settings)`, then of `Variant = Operator` for those with none.
@@ -80,6 +94,18 @@ operators! {
     Slice(Slice),
     /// Reorders the axes.
     Transpose(Transpose),
+    /// Repeats the input along some axes.
+    Tile(Tile),
+    /// Picks along an axis, by a list of indices.
+    Gather(Gather),
+    /// Bilinear resizing.
+    Resize(Resize),
+    /// Compares two tensors.
+    Compare(Compare),
+    /// The index of the largest or smallest value along an axis.
+    ArgMax(ArgMax),
+    /// Brings each row of the last axis to a standard size.
+    Normalize(Normalize),
     /// A function of each value.
     Unary(Unary),
     /// Probabilities along the last axis.
@@ -87,6 +113,10 @@ operators! {
     ;
     /// The logarithm of the softmax along the last axis.
     LogSoftmax = softmax::LogSoftmax,
+    /// `[.., rows, depth]` times the transpose of `[.., columns, depth]`, with the rest broadcast.
+    MatMul = matmul::MatMul,
+    /// The second input where the first is true, and otherwise the third, all broadcast.
+    Select = select::Select,
     /// The same bytes under another shape, or another scale and zero point.
     Reshape = reshape::Reshape,
     /// The same real values in another element type: quantize, dequantize or requantize.

@@ -155,6 +155,11 @@ pub fn check_same_steps(inputs: &[&Tensor], output: &Tensor) -> Result<()> {
     Ok(())
 }
 
+/// Whether this is f32 or int8, which nearly every operator has kernels for.
+pub fn is_f32_or_int8(element: Element) -> bool {
+    matches!(element, Element::F32 | Element::I8(_))
+}
+
 pub fn check_clamp(clamp: Clamp) -> Result<()> {
     let (min, max) = clamp.ends();
     ensure!(clamp.is_valid(), "it clips from {min} to {max}");

@@ -118,12 +118,15 @@ impl Graph {
         }
         let values = constant.reals()?;
         let term = |&value: &f32| match (kind, side) {
-            (BinaryKind::Mul, _) => (value, 0.0),
-            (BinaryKind::Add, _) => (1.0, value),
-            (BinaryKind::Sub, 1) => (1.0, -value),
-            (BinaryKind::Sub, _) => (-1.0, value),
+            // A mask is no bias: int8 weights could not share a scale with it.
+            _ if value.abs() == f32::MAX => None,
+            (BinaryKind::Mul, _) => Some((value, 0.0)),
+            (BinaryKind::Add, _) => Some((1.0, value)),
+            (BinaryKind::Sub, 1) => Some((1.0, -value)),
+            (BinaryKind::Sub, _) => Some((-1.0, value)),
+            _ => None,
         };
-        Some(values.iter().map(term).cycle().take(channels).collect())
+        values.iter().map(term).cycle().take(channels).collect()
     }
 
     /// For each node, whether an output or a state needs it.
