@@ -11,6 +11,7 @@ mod function;
 mod gelu;
 mod hard_swish;
 mod leaky_relu;
+mod outside;
 mod rsqrt;
 mod sigmoid;
 mod tanh;

@@ -29,6 +29,9 @@ pub struct About {
     pub channels_first: bool,
     /// Whether it was trained on light shapes on a dark ground.
     pub dark_background: bool,
+    /// How an imported file stored weights that now run, and take flash, as f32.
+    #[serde(skip)]
+    pub expanded_weights: Option<String>,
 }
 
 /// How to read a model's first output.

@@ -1,5 +1,6 @@
 //! What can go wrong between a model file and firmware code.
 
+use std::collections::HashMap;
 use std::fmt;
 use std::path::{Path, PathBuf};
 
@@ -60,8 +61,42 @@ impl fmt::Display for Refusal {
     }
 }
 
+/// Each cause once, with its nodes under it, operator by operator.
 fn list(refusals: &[Refusal]) -> String {
-    refusals.iter().map(|refusal| format!("\n  {refusal}")).collect()
+    /// The nodes of one operator and cause that are named.
+    const NAMED: usize = 3;
+    // Reasons that differ only in the tensor that they quote have one cause.
+    let cause = |refusal: &Refusal| String::from_iter(refusal.reason.split('"').step_by(2));
+    let mut text = String::new();
+    for same_cause in groups(refusals.iter(), cause) {
+        text += &format!("\n  {}", same_cause[0].reason);
+        for nodes in groups(same_cause.into_iter(), |refusal| refusal.operator.clone()) {
+            let names = Vec::from_iter(nodes.iter().take(NAMED).map(|r| format!("{:?}", r.node)));
+            let (names, operator) = (names.join(", "), nodes[0].operator.escape_debug());
+            text += &match nodes.len() {
+                1 => format!("\n    node {names} ({operator})"),
+                ..=NAMED => format!("\n    nodes {names} ({operator})"),
+                all => format!("\n    nodes {names} and {} more ({operator})", all - NAMED),
+            };
+        }
+    }
+    text
+}
+
+/// The refusals that share each key, in the order of their first.
+fn groups<'a>(
+    refusals: impl Iterator<Item = &'a Refusal>,
+    key: impl Fn(&Refusal) -> String,
+) -> Vec<Vec<&'a Refusal>> {
+    let (mut groups, mut places) = (Vec::new(), HashMap::new());
+    for refusal in refusals {
+        let place = *places.entry(key(refusal)).or_insert_with(|| {
+            groups.push(Vec::new());
+            groups.len() - 1
+        });
+        groups[place].push(refusal);
+    }
+    groups
 }
 
 /// An [`Error::Invalid`] with a formatted message.

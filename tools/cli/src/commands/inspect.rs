@@ -30,7 +30,7 @@ pub fn run(args: Args) -> anyhow::Result<()> {
         .compile(args.cpu.backend(), args.plan.options())
         .with_context(|| args.model.display().to_string())?;
     if args.json {
-        println!("{:#}", as_json(&model.graph, &program, args.cpu));
+        println!("{:#}", as_json(&model, &program, args.cpu));
         return Ok(());
     }
     print_interface(&model, &program);
@@ -58,6 +58,11 @@ pub fn run(args: Args) -> anyhow::Result<()> {
         program.arena_bytes(),
         args.cpu
     );
+    if let Some(stored) = &model.about.expanded_weights {
+        println!(
+            "weights     expanded from {stored} to f32; `thumbnet quantize` makes an f32 model int8"
+        );
+    }
     if program.state_bytes() > 0 {
         println!("state       {} bytes of RAM, kept between runs", program.state_bytes());
     }
@@ -137,7 +142,7 @@ fn layer_rows(graph: &Graph, program: &Program) -> Table {
     layers
 }
 
-fn as_json(graph: &Graph, program: &Program, cpu: Cpu) -> Value {
+fn as_json(Model { graph, about }: &Model, program: &Program, cpu: Cpu) -> Value {
     let channel = |channel: &Channel| json!({ "scale": channel.scale, "offset": channel.offset });
     let port = |port: &Port| {
         let quantization = port.element.quantization();
@@ -169,6 +174,7 @@ fn as_json(graph: &Graph, program: &Program, cpu: Cpu) -> Value {
         "parameters": parameters,
         "links": links,
         "macs": macs,
+        "weights_expanded_from": about.expanded_weights,
         "cpu": cpu.to_string(),
         "constant_bytes": program.constant_bytes(),
         "arena_bytes": program.arena_bytes(),

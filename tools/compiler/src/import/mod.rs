@@ -42,22 +42,50 @@ trait Operands<N> {
     }
 }
 
+/// The function of one value that an operator with no settings is. Both formats name these alike.
+fn plain_function(operator: &str) -> Result<Unary> {
+    Ok(match operator.to_ascii_lowercase().as_str() {
+        "abs" => Unary::Abs,
+        "ceil" => Unary::Ceil,
+        "cos" => Unary::Cos,
+        "erf" | "custom flexerf" => Unary::Erf,
+        "exp" => Unary::Exp,
+        "floor" => Unary::Floor,
+        "log" => Unary::Log,
+        "reciprocal" => Unary::Reciprocal,
+        "round" => Unary::Round,
+        "rsqrt" => Unary::Rsqrt,
+        "sign" => Unary::Sign,
+        "sin" => Unary::Sin,
+        "softplus" => Unary::Softplus,
+        "softsign" => Unary::Softsign,
+        "sqrt" => Unary::Sqrt,
+        _ => return Err(unknown_operator(operator)),
+    })
+}
+
 /// Why an operator that no reader translates is refused, and what to do about it.
 fn unknown_operator(operator: &str) -> Error {
-    let operator = operator.to_ascii_lowercase();
+    let operator = operator.to_ascii_lowercase().replace('_', "");
     let is_any = |words: &[&str]| words.iter().any(|word| operator.contains(word));
-    let advice = if is_any(&["lstm", "gru", "rnn", "svdf", "while", "loop", "scan"]) {
-        "use 1-D convolutions in place of recurrent layers"
-    } else if is_any(&["argm", "arg_m", "topk"]) {
-        "end the model at its scores, and pick the best in firmware"
-    } else if is_any(&["quant", "qlinear", "integer"]) {
-        "export the f32 model, and make it int8 with `thumbnet quantize`"
-    } else if is_any(&["elu", "erf", "softplus", "softsign", "mish"]) {
-        "retrain with ReLU, leaky ReLU, hard swish, sigmoid or tanh"
-    } else if is_any(&["gathernd"]) {
-        "if it is adaptive pooling, choose an output size that divides the input's"
-    } else if is_any(&["norm", "sqrt", "squared_difference"]) {
-        "if it normalises, retrain with batch normalisation"
+    let advice = if is_any(&["detectionpostprocess", "nonmaxsuppression", "topk"]) {
+        "end the model at its scores and boxes, and pick the best in firmware"
+    } else if is_any(&["flextensorlist", "loop", "scan"]) {
+        "export the loop unrolled, or with a fixed batch and number of steps"
+    } else if is_any(&["lstm", "gru", "rnn"]) {
+        "export the layer unrolled"
+    } else if is_any(&["dynamicquant", "qlinear", "integer"]) {
+        "quantize it statically in the QDQ format, or export the f32 model and use `thumbnet quantize`"
+    } else if is_any(&["fft", "dft", "stft", "mfcc", "spectrogram", "melweight", "signal"]) {
+        "start the model at its features, and compute those in firmware"
+    } else if is_any(&["random", "multinomial", "bernoulli"]) {
+        "export the model in evaluation mode, or make the noise an input"
+    } else if is_any(&["nonzero", "unique", "compress"]) || operator == "where" {
+        "its output's size would depend on the input, so choose with a three-operand `where` instead"
+    } else if is_any(&["einsum"]) {
+        "write it with `matmul` and `transpose`"
+    } else if is_any(&["conv3d"]) {
+        "fold the third direction into the channels or the batch"
     } else {
         "build the layer from the operators in docs/import.md, or move it out of the model"
     };

@@ -1,7 +1,6 @@
 //! Comparisons.
 
 use serde::{Deserialize, Serialize};
-use thumbnet::int8::Quantization;
 use thumbnet::step;
 pub use thumbnet::step::Relation;
 

@@ -35,7 +35,12 @@ impl Operator for Convert {
         seen.values
     }
 
-    fn quantize(&self, _: &mut Vec<Tensor>, _: &mut [Tensor]) {}
+    fn quantize(&self, inputs: &mut Vec<Tensor>, outputs: &mut [Tensor]) {
+        // Indices have a kernel only to f32.
+        if matches!(inputs[0].element, Element::I32(_)) {
+            outputs[0].element = Element::F32;
+        }
+    }
 
     fn along(&self, _: &[&Tensor], _: usize) -> Along {
         Along::VALUES

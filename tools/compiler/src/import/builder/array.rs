@@ -2,8 +2,8 @@
 
 use std::rc::Rc;
 
-use super::Builder;
 use super::view::{Run, offsets, row_major};
+use super::{Builder, Value};
 use crate::Result;
 use crate::error::ensure;
 use crate::graph::Quantization;
@@ -29,6 +29,7 @@ impl Kind {
     pub const BOOL: Self = Self::Plain(Encoding::Bool);
     pub const F32: Self = Self::Plain(Encoding::F32);
     pub const F64: Self = Self::Plain(Encoding::F64);
+    pub const I32: Self = Self::Plain(Encoding::I32);
     pub const I64: Self = Self::Plain(Encoding::I64);
 
     pub fn is_real(self) -> bool {
@@ -136,6 +137,16 @@ impl Builder {
         self.array(&array.shape, array.kind, || array.values.iter().map(|&v| array.kind.cast(f(v))))
     }
 
+    /// The same value, with the largest f32 in place of an infinite constant, such as a mask holds.
+    pub(super) fn finite(&mut self, x: &Value) -> Result<Value> {
+        match x {
+            Value::Constant(array) if array.values.iter().any(|value| value.is_infinite()) => {
+                Ok(self.map(array, |value| value.clamp(f32::MIN.into(), f32::MAX.into()))?.into())
+            }
+            _ => Ok(x.clone()),
+        }
+    }
+
     /// Applies a function to each pair of values, after broadcasting, in the type of `a`.
     pub fn zip(&mut self, a: &Array, b: &Array, f: impl Fn(f64, f64) -> f64) -> Result<Array> {
         let plain = [a, b].iter().all(|array| !matches!(array.kind, Kind::Quantized(_)));
@@ -165,7 +176,7 @@ impl Builder {
     }
 
     /// Pays for work on `values` numbers, so that a small file cannot ask for a great deal.
-    pub(super) fn spend(&mut self, values: usize) -> Result<()> {
+    pub fn spend(&mut self, values: usize) -> Result<()> {
         self.budget = self.budget.saturating_sub(values);
         ensure!(self.budget > 0, "its constants are far larger than the file that holds them");
         Ok(())

@@ -2,11 +2,12 @@
 
 use thumbnet::window::{Axis, Convolution, Shape, Sharing, Window};
 
+use super::layout::{axis, to_last};
 use super::view::View;
 use super::{Array, Builder, Value};
 use crate::Result;
 use crate::error::{ensure, invalid};
-use crate::graph::{Clamp, Conv, Op, Parameters, Pool, PoolKind, TensorId};
+use crate::graph::{Clamp, Conv, Element, Op, Parameters, Pool, PoolKind, TensorId};
 use crate::tensor::count;
 
 /// The constants of a layer.
@@ -116,7 +117,7 @@ impl Builder {
         )))
     }
 
-    /// `x` times a constant `[inputs, units]` matrix, along its last axis, or a matrix times `x`.
+    /// `x` times `matrix`, as in NumPy. If either is one constant matrix, this is a dense layer.
     pub fn matmul(&mut self, x: &Value, matrix: &Value) -> Result<Value> {
         if let (Value::Constant(_), Value::Signal(_), 2, rank @ 2..) =
             (x, matrix, x.rank(), matrix.rank())
@@ -126,16 +127,38 @@ impl Builder {
         }
         let (rows, inputs) = x.shape().split_at(x.rank().saturating_sub(1));
         let (batch, sides) = matrix.shape().split_at(matrix.rank().saturating_sub(2));
-        ensure!(
-            inputs.first() == sides.first() && !sides.is_empty() && count(batch)? == 1,
-            "it multiplies {:?} by {:?}, and only one constant matrix on the right is supported",
-            x.shape(),
-            matrix.shape()
-        );
+        let fits = inputs.first() == sides.first() && !sides.is_empty();
+        ensure!(fits, "it cannot multiply {:?} by {:?}", x.shape(), matrix.shape());
+        let scales = match (matrix, self.element_of(matrix)) {
+            (Value::Constant(_), Element::F32) if count(batch)? == 1 => None,
+            (Value::Constant(_), Element::I8(steps))
+                if count(batch)? == 1 && steps.zero_point == 0 =>
+            {
+                Some(vec![steps.scale])
+            }
+            _ => return self.batch_matmul(x, matrix),
+        };
         let weights = self.transpose(&matrix.reshape_to_fit(&[sides[0] as i64, -1])?, &[1, 0])?;
-        let filters = Filters { weights: weights.constant()?.clone(), bias: None, scales: None };
+        let filters = Filters { weights: weights.constant()?.clone(), bias: None, scales };
         let leading = &batch[..batch.len().saturating_sub(rows.len().saturating_sub(1))];
         self.dense(x, filters, Clamp::NONE)?.reshape(&[leading, rows, &sides[1..]].concat())
+    }
+
+    fn batch_matmul(&mut self, a: &Value, b: &Value) -> Result<Value> {
+        // A vector is a matrix of one row on the left, or of one column on the right.
+        let rows = if a.rank() == 1 { a.unsqueeze(&[0])? } else { a.clone() };
+        let columns = if b.rank() == 1 { b.unsqueeze(&[0])? } else { self.swap_last(b)? };
+        let product = self.shaped_node(Op::MatMul, &[rows, columns], self.element)?;
+        let added = [(a, -2), (b, -1)].into_iter().filter(|(x, _)| x.rank() == 1);
+        match &Vec::from_iter(added.map(|(_, axis)| axis))[..] {
+            [] => Ok(product),
+            axes => product.squeeze(axes),
+        }
+    }
+
+    /// Transposes each matrix in the last two axes.
+    pub fn swap_last(&mut self, x: &Value) -> Result<Value> {
+        self.transpose(x, &to_last(axis(-2, x.rank())?, x.rank()))
     }
 
     pub fn pool(

@@ -167,6 +167,7 @@ impl Builder {
             };
             return Ok(self.array(&shape, arrays[0].kind, || (0..rows).flat_map(row))?.into());
         }
+        let operands = &operands.iter().map(|x| self.finite(x)).collect::<Result<Vec<_>>>()?;
         let order = self.cheapest_order(operands);
         let op = Op::Concat(Concat { axis: inverse(&order)[axis] });
         self.in_order(operands, &order, |b, operands| b.shaped_node(op, operands, b.element))
@@ -194,6 +195,7 @@ impl Builder {
             [(0, 0), (0, 0), _, ..] if self.channels_first => to_last(1, x.rank()),
             _ => self.cheapest_order(operands),
         };
+        let value = value.clamp(f32::MIN, f32::MAX);
         let op = Op::Pad(Pad { padding: order.iter().map(|&axis| padding[axis]).collect(), value });
         self.in_order(operands, &order, |b, x| b.shaped_node(op, x, b.element_of(&x[0])))
     }

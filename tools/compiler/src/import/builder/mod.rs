@@ -6,15 +6,20 @@
 
 mod arithmetic;
 mod array;
+mod choice;
+mod indexing;
 mod layers;
 mod layout;
 mod loops;
+mod resize;
 mod state;
+mod transposed;
 mod view;
 
 use std::collections::HashMap;
 
 pub(crate) use array::{Array, Encoding, Kind};
+pub(crate) use indexing::Edge;
 pub(crate) use layers::{Filters, check_window};
 pub(crate) use layout::{axes, axis, slice};
 pub(crate) use loops::Turn;
@@ -22,7 +27,9 @@ pub(crate) use state::Variable;
 use view::{Run, View};
 
 use crate::error::{ensure, invalid};
-use crate::graph::{Constant, Element, Graph, MAX_NODES, Node, Op, Tensor, TensorId, Transpose};
+use crate::graph::{
+    Constant, Element, Graph, MAX_NODES, Node, Op, Quantization, Tensor, TensorId, Transpose,
+};
 use crate::{About, Error, Model, Refusal, Result};
 
 /// Longer names are cut.
@@ -76,6 +83,8 @@ pub(crate) struct Builder {
     name: String,
     /// The type that it writes.
     pub element: Element,
+    /// How the file stored weights that have been expanded to f32.
+    pub expanded_weights: Option<&'static str>,
     /// Views that have been stored in order already.
     stored: HashMap<(TensorId, Vec<Run>), TensorId>,
     /// What each explicit broadcast was made from.
@@ -95,6 +104,7 @@ impl Builder {
             channels_first,
             name: String::new(),
             element: Element::F32,
+            expanded_weights: None,
             stored: HashMap::new(),
             expanded: HashMap::new(),
             budget: 1 << 22,
@@ -173,15 +183,31 @@ impl Builder {
         Value::Skipped
     }
 
+    /// What the readers of a refused node's output get, if the file says what that is like, so that
+    /// they are checked too.
+    pub fn stand_in(&mut self, shape: &[usize], element: Element) -> Value {
+        let tensor = Tensor::new(&self.name, shape, element);
+        // Integers are likely to be sizes, which their readers would need to be constant.
+        let is_data = !matches!(element, Element::I32(_) | Element::I64);
+        if self.refusals.is_empty() || !is_data || tensor.validate().is_err() {
+            return Value::Skipped;
+        }
+        Value::Signal(View::plain(self.graph.add_tensor(tensor), shape))
+    }
+
     /// The model, or every node that was refused.
     pub fn finish(self) -> Result<Model> {
-        let Self { mut graph, channels_first, refusals, .. } = self;
+        let Self { mut graph, channels_first, expanded_weights, refusals, .. } = self;
         if !refusals.is_empty() {
             return Err(Error::Unsupported(refusals));
         }
         graph.validate()?;
         graph.simplify();
-        Ok(Model { graph, about: About { channels_first, ..About::default() } })
+        let is_real =
+            |node: &Node| matches!(node.op, Op::Conv(_)) && graph[node.output()].element.is_real();
+        let expanded_weights =
+            expanded_weights.filter(|_| graph.nodes.iter().any(is_real)).map(String::from);
+        Ok(Model { graph, about: About { channels_first, expanded_weights, ..About::default() } })
     }
 
     /// The type of a value, were it a tensor of the graph.
@@ -191,6 +217,8 @@ impl Builder {
             Value::Constant(Array { kind: Kind::Quantized(quantization), .. }) => {
                 Element::I8(*quantization)
             }
+            Value::Constant(Array { kind: Kind::BOOL, .. }) => Element::Bool,
+            Value::Constant(Array { kind: Kind::I32, .. }) => Element::I32(Quantization::UNSCALED),
             _ => Element::F32,
         }
     }

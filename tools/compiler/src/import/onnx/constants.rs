@@ -37,6 +37,9 @@ impl<'a> Constants<'a> {
     pub fn tensor(&mut self, b: &mut Builder, tensor: &Tensor) -> Result<Array> {
         let shape: Vec<usize> = tensor.shape.iter().map(|&size| size as usize).collect();
         let encoding = encoding(tensor.data_type)?;
+        if encoding == Encoding::F16 {
+            b.expanded_weights = Some("float16");
+        }
         if tensor.is_external {
             let bytes = self.external(b, tensor)?;
             return b.decode(&shape, encoding, bytes);

@@ -1,9 +1,13 @@
 //! Reads ONNX files.
 
 mod constants;
+mod functions;
+mod norms;
 mod operators;
 mod proto;
 mod recurrent;
+mod quantized;
+mod resize;
 mod shapes;
 pub(crate) mod side_files;
 mod weighted;
@@ -15,6 +19,7 @@ use constants::{Constants, encoding};
 use prost::Message;
 use prost::bytes::Bytes;
 use proto::{Node, Port};
+use quantized::Quantized;
 
 use super::Operands;
 use super::builder::{Builder, Encoding, Value};
@@ -24,17 +29,30 @@ use crate::{Model, Result};
 
 /// Before this version, broadcasting followed other rules.
 const OLDEST_OPSET: i64 = 7;
+/// Operators that may be refused, and whose output is like their input.
+const KEEP_THEIR_SHAPE: &str = "Acos Acosh Asin Asinh Atan Atanh BatchNormalization Cosh CumSum Dropout \
+    Hardmax LpNormalization LRN MeanVarianceNormalization Mod ScatterElements ScatterND Shrink Sinh \
+    Tan Trilu";
 
 pub(crate) fn read(bytes: &[u8], folder: Option<&Path>) -> Result<Model> {
     let damaged = || invalid!("the ONNX file is truncated or damaged");
     let model = proto::Model::decode(Bytes::copy_from_slice(bytes)).map_err(|_| damaged())?;
-    let opset = model.opsets.iter().find(|opset| is_standard(&opset.domain));
-    let (graph, opset) = model.graph.as_ref().zip(opset.map(|o| o.version)).ok_or_else(damaged)?;
+    let mut opsets = model.opsets.iter().chain(model.functions.iter().flat_map(|f| &f.opsets));
+    let opset = opsets.find(|opset| is_standard(&opset.domain));
+    let (mut graph, opset) = model.graph.zip(opset.map(|o| o.version)).ok_or_else(damaged)?;
     ensure!(opset >= OLDEST_OPSET, "opset {opset} is too old; export with {OLDEST_OPSET} or later");
 
-    let (b, constants) = (Builder::new(bytes.len(), true), Constants::new(folder));
-    let mut reader = Reader { b, constants, opset, values: HashMap::new() };
-    reader.run(graph)?;
+    functions::inline(&mut graph, &model.functions, bytes.len())?;
+
+    let (mut b, constants) = (Builder::new(bytes.len(), true), Constants::new(folder));
+    if graph.nodes.iter().any(|node| node.operator == "DequantizeLinear") {
+        // A weight of one byte is made real, and then translated in both forms.
+        b.allow(3 * bytes.len());
+    }
+    let declared = graph.declared.iter().map(|port| (&*port.name, port)).collect();
+    let (values, quantized) = (HashMap::new(), Quantized::default());
+    let mut reader = Reader { b, constants, opset, values, declared, quantized };
+    reader.run(&graph)?;
     for Port { name, .. } in &graph.outputs {
         let value = reader.value(name);
         reader.b.output(name, value);
@@ -46,11 +64,33 @@ fn is_standard(domain: &str) -> bool {
     matches!(domain, "" | "ai.onnx")
 }
 
+/// A value's sizes, with `None` for those that may vary, and its type.
+fn describe(port: &Port) -> Result<(Vec<Option<usize>>, Element)> {
+    let tensor = port.kind.as_ref().and_then(|kind| kind.tensor.as_ref());
+    let (tensor, shape) = tensor
+        .and_then(|tensor| Some((tensor, tensor.shape.as_ref()?)))
+        .ok_or(invalid!("it has no shape; export the model with a fixed input shape"))?;
+    let element = match encoding(tensor.data_type)? {
+        Encoding::F32 => Element::F32,
+        Encoding::I8 => Element::I8(Quantization::UNSCALED),
+        Encoding::U8 => Element::U8(Quantization::UNSCALED),
+        Encoding::I32 => Element::I32(Quantization::UNSCALED),
+        Encoding::I64 => Element::I64,
+        Encoding::Bool => Element::Bool,
+        other => return Err(invalid!("it holds {other:?} values; export the model in f32")),
+    };
+    let size = |size: &proto::Size| size.value.filter(|&size| size > 0).map(|size| size as usize);
+    Ok((shape.axes.iter().map(size).collect(), element))
+}
+
 struct Reader<'a> {
     b: Builder,
     constants: Constants<'a>,
     opset: i64,
     values: HashMap<&'a str, Value>,
+    /// What the file says that values are like.
+    declared: HashMap<&'a str, &'a Port>,
+    quantized: Quantized<'a>,
 }
 
 impl<'a> Reader<'a> {
@@ -70,29 +110,45 @@ impl<'a> Reader<'a> {
             }
         }
         for node in &graph.nodes {
-            let unnamed = node.outputs.first().filter(|_| node.name.is_empty());
-            self.b.begin(unnamed.unwrap_or(&node.name));
+            self.begin(node);
             let values = self.node(node).unwrap_or_else(|error| {
-                vec![self.b.refuse(&node.operator, &error); node.outputs.len()]
+                self.b.refuse(&node.operator, &error);
+                node.outputs.iter().map(|name| self.stand_in(node, name)).collect()
             });
-            self.values.extend(node.outputs.iter().map(String::as_str).zip(values));
+            let names = node.outputs.iter().map(String::as_str);
+            self.quantized.writers.extend(names.clone().map(|name| (name, node)));
+            self.values.extend(names.zip(values));
         }
         Ok(())
     }
 
-    fn input(&mut self, port: &Port) -> Result<Value> {
-        let tensor = port.kind.as_ref().and_then(|kind| kind.tensor.as_ref());
-        let (tensor, shape) = tensor
-            .and_then(|tensor| Some((tensor, tensor.shape.as_ref()?)))
-            .ok_or(invalid!("it has no shape; export the model with a fixed input shape"))?;
-        let element = match encoding(tensor.data_type)? {
-            Encoding::F32 => Element::F32,
-            Encoding::U8 => Element::U8(Quantization::UNSCALED),
-            other => return Err(invalid!("it holds {other:?} values; export the model in f32")),
+    fn begin(&mut self, node: &Node) {
+        let unnamed = node.outputs.first().filter(|_| node.name.is_empty());
+        self.b.begin(unnamed.unwrap_or(&node.name));
+    }
+
+    /// What stands in for an output of a node that could not be translated.
+    fn stand_in(&mut self, node: &Node, name: &str) -> Value {
+        let operands = node.inputs.iter().filter_map(|name| self.values.get(name.as_str()));
+        let Some(signal) = operands.into_iter().find(|x| matches!(x, Value::Signal(_))) else {
+            return Value::Skipped;
         };
-        let size =
-            |size: &proto::Size| size.value.filter(|&size| size > 0).map(|size| size as usize);
-        self.b.input(&port.name, &shape.axes.iter().map(size).collect::<Vec<_>>(), element)
+        let declared = self.declared.get(name).and_then(|port| describe(port).ok());
+        let declared = declared.and_then(|(sizes, element)| {
+            let size = |(axis, size): (usize, &Option<usize>)| size.or((axis == 0).then_some(1));
+            Some((sizes.iter().enumerate().map(size).collect::<Option<Vec<_>>>()?, element))
+        });
+        let alike = || (signal.shape().to_vec(), self.b.element_of(signal));
+        let keeps_shape = KEEP_THEIR_SHAPE.split(' ').any(|known| known == node.operator);
+        match declared.or(keeps_shape.then(alike)) {
+            Some((shape, element)) => self.b.stand_in(&shape, element),
+            None => Value::Skipped,
+        }
+    }
+
+    fn input(&mut self, port: &Port) -> Result<Value> {
+        let (sizes, element) = describe(port)?;
+        self.b.input(&port.name, &sizes, element)
     }
 
     fn node(&mut self, node: &'a Node) -> Result<Vec<Value>> {
@@ -105,6 +161,9 @@ impl<'a> Reader<'a> {
             "If" => self.branch(node),
             "LSTM" | "GRU" | "RNN" => self.recurrent(node),
             "Split" => self.split(node),
+            "QuantizeLinear" => Ok(vec![self.quantize(node)?]),
+            "DequantizeLinear" => Ok(vec![self.dequantize(node)?]),
+            "Cast" => Ok(vec![self.same_bytes(node)?.map_or_else(|| self.operator(node), Ok)?]),
             _ => Ok(vec![self.operator(node)?]),
         }
     }

@@ -4,9 +4,12 @@ use super::proto::Node;
 use super::{Reader, encoding};
 use crate::Result;
 use crate::error::{ensure, invalid};
-use crate::graph::{BinaryKind, Clamp, Op, PoolKind, ReduceKind, Softmax, Unary};
+use crate::graph::{
+    ArgMax, BinaryKind, Clamp, Element, NormalizeKind, Op, PoolKind, ReduceKind, Relation, Softmax,
+    Unary,
+};
 use crate::import::builder::{Array, Builder, Encoding, Kind, Value, axes, axis};
-use crate::import::{Operands, unknown_operator};
+use crate::import::{Operands, plain_function};
 
 impl Operands<Node> for Reader<'_> {
     fn builder(&mut self) -> &mut Builder {
@@ -25,9 +28,14 @@ impl Reader<'_> {
         let spatial = |x: &Value| (2..x.rank()).collect::<Vec<_>>();
         match node.operator.as_str() {
             "Conv" => self.conv(node),
+            "ConvTranspose" => self.transposed_conv(node),
             "Gemm" => self.gemm(node),
             "MatMul" => self.two(node, Builder::matmul),
             "BatchNormalization" => self.batch_norm(node),
+            "LayerNormalization" => self.layer_norm(node, NormalizeKind::Layer),
+            "RMSNormalization" => self.layer_norm(node, NormalizeKind::Rms),
+            "InstanceNormalization" | "GroupNormalization" => self.group_norm(node),
+            "LpNormalization" => self.lp_norm(node),
             "MaxPool" => self.pool(node, PoolKind::Max),
             "AveragePool" => self.pool(node, PoolKind::Average),
             "GlobalAveragePool" => {
@@ -39,6 +47,23 @@ impl Reader<'_> {
             "ReduceSum" => self.reduce(node, reduce(ReduceKind::Sum)),
             "ReduceLogSumExp" => self.reduce(node, reduce(ReduceKind::LogSumExp)),
             "ReduceMax" => self.reduce(node, Builder::reduce_max),
+            "ReduceMin" => self.reduce(node, Builder::reduce_min),
+            "ReduceL1" => self.reduce(node, |b, x, axes| {
+                let sizes = b.unary(x, Unary::Abs)?;
+                b.reduce(ReduceKind::Sum, &sizes, axes)
+            }),
+            "ReduceSumSquare" | "ReduceL2" => self.reduce(node, |b, x, axes| {
+                let squares = b.square(x)?;
+                let sum = b.reduce(ReduceKind::Sum, &squares, axes)?;
+                if node.operator == "ReduceL2" { b.unary(&sum, Unary::Sqrt) } else { Ok(sum) }
+            }),
+            "ArgMax" | "ArgMin" => self.one(node, |b, x| {
+                let index = node.int("axis", 0);
+                let (smallest, last) = (node.operator == "ArgMin", node.flag("select_last_index"));
+                let search = ArgMax { axis: axis(index, x.rank())?, smallest, last };
+                let found = b.arg_max(search, x, Element::I64)?;
+                if node.int("keepdims", 1) == 0 { found.squeeze(&[index]) } else { Ok(found) }
+            }),
             "ReduceProd" => self.reduce(node, |b, x, _| b.product(x)),
 
             "Add" | "Sum" => {
@@ -49,11 +74,28 @@ impl Reader<'_> {
             "Div" => self.two(node, |b, x, y| b.divide(x, y, Clamp::NONE)),
             "Max" => self.chain(node, |b, x, y| b.limit(x, y, true)),
             "Min" => self.chain(node, |b, x, y| b.limit(x, y, false)),
-            "Neg" => self.one(node, |b, x| b.with_scalar(BinaryKind::Mul, x, -1.0)),
-            "Pow" => self.two(node, |b, x, power| match (x, power.constant()?.single()) {
-                (Value::Signal(_), Ok(2.0)) => b.square(x),
-                _ => b.fold(x, power, f64::powf),
-            }),
+            "Mean" => {
+                let sum =
+                    self.chain(node, |b, x, y| b.binary(BinaryKind::Add, x, y, Clamp::NONE))?;
+                self.b.with_scalar(BinaryKind::Mul, &sum, 1.0 / node.inputs.len() as f64)
+            }
+            "Neg" => self.one(node, Builder::negate),
+            "Pow" => self.two(node, Builder::power),
+
+            "Equal" => self.two(node, |b, x, y| b.compare(Relation::Equal, x, y)),
+            "Less" => self.two(node, |b, x, y| b.compare(Relation::Less, x, y)),
+            "LessOrEqual" => self.two(node, |b, x, y| b.compare(Relation::LessOrEqual, x, y)),
+            "Greater" => self.two(node, |b, x, y| b.compare(Relation::Less, y, x)),
+            "GreaterOrEqual" => self.two(node, |b, x, y| b.compare(Relation::LessOrEqual, y, x)),
+            "Xor" => self.two(node, |b, x, y| b.compare(Relation::NotEqual, x, y)),
+            "IsNaN" => self.one(node, |b, x| b.compare(Relation::NotEqual, x, x)),
+            "Not" => self.one(node, Builder::not),
+            "And" => self.two(node, Builder::and),
+            "Or" => self.two(node, Builder::or),
+            "Where" => {
+                let no = self.operand(node, 2)?;
+                self.two(node, |b, condition, yes| b.select(condition, yes, &no))
+            }
 
             "Relu" => self.unary(node, Unary::Clamp(Clamp::RELU)),
             "Clip" => {
@@ -68,6 +110,32 @@ impl Reader<'_> {
                 let x = b.with_scalar(BinaryKind::Mul, x, node.float("alpha", 0.2).into())?;
                 let x = b.with_scalar(BinaryKind::Add, &x, node.float("beta", 0.5).into())?;
                 b.unary(&x, Unary::Clamp(Clamp { min: Some(0.0), max: Some(1.0) }))
+            }),
+            "Elu" => self.unary(node, Unary::Elu(node.float("alpha", 1.0))),
+            "Selu" => self.one(node, |b, x| {
+                let x = b.unary(x, Unary::Elu(node.float("alpha", 1.673_263_2)))?;
+                b.with_scalar(BinaryKind::Mul, &x, node.float("gamma", 1.050_701).into())
+            }),
+            "Celu" => self.one(node, |b, x| {
+                let alpha = f64::from(node.float("alpha", 1.0));
+                let x = b.with_scalar(BinaryKind::Mul, x, alpha.recip())?;
+                let x = b.unary(&x, Unary::Elu(1.0))?;
+                b.with_scalar(BinaryKind::Mul, &x, alpha)
+            }),
+            "Mish" => self.one(node, |b, x| {
+                let gate = b.unary(x, Unary::Softplus)?;
+                let gate = b.unary(&gate, Unary::Tanh)?;
+                b.binary(BinaryKind::Mul, x, &gate, Clamp::NONE)
+            }),
+            "Swish" => self.one(node, |b, x| {
+                let gate = b.with_scalar(BinaryKind::Mul, x, node.float("alpha", 1.0).into())?;
+                let gate = b.unary(&gate, Unary::Sigmoid)?;
+                b.binary(BinaryKind::Mul, x, &gate, Clamp::NONE)
+            }),
+            "ThresholdedRelu" => self.one(node, |b, x| {
+                let threshold = Array::scalar(node.float("alpha", 1.0).into());
+                let passes = b.compare(Relation::Less, &threshold.into(), x)?;
+                b.select(&passes, x, &Array::scalar(0.0).into())
             }),
             "Sigmoid" => self.unary(node, Unary::Sigmoid),
             "Tanh" => self.unary(node, Unary::Tanh),
@@ -105,11 +173,28 @@ impl Reader<'_> {
             "Squeeze" => self.operand(node, 0)?.squeeze(&self.integers(node, 1, "axes")?),
             "Unsqueeze" => self.operand(node, 0)?.unsqueeze(&self.integers(node, 1, "axes")?),
             "Slice" => self.slice(node),
-            "Gather" => self.two(node, |b, x, at| b.gather(x, node.int("axis", 0), at.constant()?)),
+            "Gather" => self.two(node, |b, x, at| b.index(x, node.int("axis", 0), at)),
+            "GatherND" | "GatherElements" | "ScatterND" | "ScatterElements" | "Scatter" => {
+                self.at_places(node)
+            }
+            "Trilu" => self.triangle(node),
+            "Tile" => self.two(node, |b, x, copies| b.tile(x, &copies.constant()?.integers()?)),
+            "Resize" | "Upsample" => self.resize(node),
+            "DepthToSpace" | "SpaceToDepth" => self.one(node, |b, x| {
+                let (image, block) = (b.transpose(x, &[0, 2, 3, 1])?, node.int("blocksize", 0));
+                let image = match node.operator == "DepthToSpace" {
+                    true => b.depth_to_space(&image, block, node.text("mode") == b"CRD")?,
+                    false => b.space_to_depth(&image, block)?,
+                };
+                b.transpose(&image, &[0, 3, 1, 2])
+            }),
             "Expand" => self.two(node, |b, x, sizes| b.broadcast_to(x, sizes.constant()?)),
 
             "Constant" => Ok(self.constants.node(&mut self.b, node)?.into()),
-            other => self.fold(node)?.ok_or_else(|| unknown_operator(other)),
+            other => match self.fold(node)? {
+                Some(constant) => Ok(constant),
+                None => self.unary(node, plain_function(other)?),
+            },
         }
     }
 

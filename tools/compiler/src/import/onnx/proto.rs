@@ -3,15 +3,37 @@
 use prost::Message;
 use prost::bytes::Bytes;
 
-#[derive(Message)]
+#[derive(Clone, Message)]
 pub(super) struct Model {
     #[prost(message, optional, tag = "7")]
     pub graph: Option<Graph>,
     #[prost(message, repeated, tag = "8")]
     pub opsets: Vec<Opset>,
+    #[prost(message, repeated, tag = "25")]
+    pub functions: Vec<Function>,
 }
 
-#[derive(Message)]
+#[derive(Clone, Message)]
+pub(super) struct Function {
+    #[prost(string, tag = "1")]
+    pub name: String,
+    #[prost(string, repeated, tag = "4")]
+    pub inputs: Vec<String>,
+    #[prost(string, repeated, tag = "5")]
+    pub outputs: Vec<String>,
+    #[prost(message, repeated, tag = "7")]
+    pub nodes: Vec<Node>,
+    #[prost(message, repeated, tag = "9")]
+    pub opsets: Vec<Opset>,
+    #[prost(string, tag = "10")]
+    pub domain: String,
+    #[prost(message, repeated, tag = "11")]
+    pub defaults: Vec<Attribute>,
+    #[prost(string, tag = "13")]
+    pub overload: String,
+}
+
+#[derive(Clone, Message)]
 pub(super) struct Opset {
     #[prost(string, tag = "1")]
     pub domain: String,
@@ -19,7 +41,7 @@ pub(super) struct Opset {
     pub version: i64,
 }
 
-#[derive(Message)]
+#[derive(Clone, Message)]
 pub(super) struct Graph {
     #[prost(message, repeated, tag = "1")]
     pub nodes: Vec<Node>,
@@ -29,9 +51,12 @@ pub(super) struct Graph {
     pub inputs: Vec<Port>,
     #[prost(message, repeated, tag = "12")]
     pub outputs: Vec<Port>,
+    /// The types of some of the values in between.
+    #[prost(message, repeated, tag = "13")]
+    pub declared: Vec<Port>,
 }
 
-#[derive(Message)]
+#[derive(Clone, Message)]
 pub(super) struct Node {
     #[prost(string, repeated, tag = "1")]
     pub inputs: Vec<String>,
@@ -45,9 +70,11 @@ pub(super) struct Node {
     pub attributes: Vec<Attribute>,
     #[prost(string, tag = "7")]
     pub domain: String,
+    #[prost(string, tag = "8")]
+    pub overload: String,
 }
 
-#[derive(Message)]
+#[derive(Clone, Message)]
 pub(super) struct Attribute {
     #[prost(string, tag = "1")]
     pub name: String,
@@ -67,9 +94,12 @@ pub(super) struct Attribute {
     pub ints: Vec<i64>,
     #[prost(bytes = "bytes", repeated, tag = "9")]
     pub texts: Vec<Bytes>,
+    /// In a function, the caller's attribute that stands in its place.
+    #[prost(string, tag = "21")]
+    pub reference: String,
 }
 
-#[derive(Message)]
+#[derive(Clone, Message)]
 pub(super) struct Tensor {
     #[prost(int64, repeated, tag = "1")]
     pub shape: Vec<i64>,
@@ -93,7 +123,7 @@ pub(super) struct Tensor {
     pub is_external: bool,
 }
 
-#[derive(Message)]
+#[derive(Clone, Message)]
 pub(super) struct Entry {
     #[prost(string, tag = "1")]
     pub key: String,
@@ -101,7 +131,7 @@ pub(super) struct Entry {
     pub value: String,
 }
 
-#[derive(Message)]
+#[derive(Clone, Message)]
 pub(super) struct Port {
     #[prost(string, tag = "1")]
     pub name: String,
@@ -109,13 +139,13 @@ pub(super) struct Port {
     pub kind: Option<Type>,
 }
 
-#[derive(Message)]
+#[derive(Clone, Message)]
 pub(super) struct Type {
     #[prost(message, optional, tag = "1")]
     pub tensor: Option<TensorType>,
 }
 
-#[derive(Message)]
+#[derive(Clone, Message)]
 pub(super) struct TensorType {
     #[prost(int32, tag = "1")]
     pub data_type: i32,
@@ -123,13 +153,13 @@ pub(super) struct TensorType {
     pub shape: Option<Shape>,
 }
 
-#[derive(Message)]
+#[derive(Clone, Message)]
 pub(super) struct Shape {
     #[prost(message, repeated, tag = "1")]
     pub axes: Vec<Size>,
 }
 
-#[derive(Message)]
+#[derive(Clone, Message)]
 pub(super) struct Size {
     /// Absent if the size may vary.
     #[prost(int64, optional, tag = "1")]

@@ -4,8 +4,9 @@ use super::Reader;
 use super::proto::Node;
 use crate::Result;
 use crate::error::{ensure, invalid};
+use crate::graph::Element;
 use crate::import::Operands;
-use crate::import::builder::{Array, Kind, Value, axis, slice};
+use crate::import::builder::{Array, Edge, Kind, Value, axis, slice};
 
 impl Reader<'_> {
     pub(super) fn reshape(&mut self, node: &Node) -> Result<Value> {
@@ -53,29 +54,62 @@ impl Reader<'_> {
         for (at, &index) in indices.iter().enumerate() {
             padding[axis(index, x.rank())?] = (sizes[at], sizes[at + indices.len()]);
         }
-        // Each mode takes a place, which may be outside `len` values, to the value that fills it.
-        let source: fn(i64, i64) -> i64 = match node.text("mode") {
+        let edge = match node.text("mode") {
             b"" | b"constant" => {
                 let value = self.number(node, 2, "value")?.unwrap_or(0.0);
                 return self.b.pad(&x, &padding, value);
             }
-            b"edge" => |at, len| at.clamp(0, len - 1),
-            b"reflect" => |at, len| len - 1 - (len - 1 - at.abs()).abs(),
-            b"wrap" => |at, len| at.rem_euclid(len),
+            b"edge" => Edge::Repeat,
+            b"reflect" => Edge::Reflect,
+            b"wrap" => Edge::Wrap,
             _ => return Err(invalid!("its mode is unknown; pad with a constant")),
         };
         for (along, (before, after)) in padding.into_iter().enumerate() {
-            let len = x.shape()[along] as i64;
-            let narrow = [before, after].iter().all(|side| (0..len).contains(side));
-            ensure!(narrow, "its padding is as wide as its input; pad with a constant");
-            let places: Vec<_> =
-                (-before..len + after).map(|at| source(at, len) as usize).collect();
-            x = self.b.take(&x, along, &places)?;
+            let len = x.shape()[along];
+            let places = edge.sources(len, (before, after))?;
+            // Narrow padding stays the slices that boards know by their fingerprint.
+            let narrow = [before, after].iter().all(|side| (0..len as i64).contains(side));
+            x = if narrow {
+                self.b.take(&x, along, &places)
+            } else {
+                self.b.pick(&x, along, &places)
+            }?;
         }
         Ok(x)
     }
 
-    /// Computes an operator that has no kernel, if it reads only constants and shapes.
+    /// `GatherND`, `GatherElements` and the scatters, whose indices must be constant.
+    pub(super) fn at_places(&mut self, node: &Node) -> Result<Value> {
+        let replaces = matches!(node.text("reduction"), b"" | b"none");
+        ensure!(replaces, "it combines updates; scatter into zeros, and then add or multiply");
+        ensure!(!node.flag("batch_dims"), "it has batch axes; gather without them");
+        let (indices, x) = (self.operand(node, 1)?.constant()?.clone(), self.operand(node, 0)?);
+        let places = match node.operator.ends_with("ND") {
+            true => self.b.tuples(x.shape(), &indices)?,
+            false => self.b.elements(x.shape(), node.int("axis", 0), &indices)?,
+        };
+        if node.operator.starts_with("Gather") {
+            return self.b.gather_places(&x, &places);
+        }
+        let updates = self.operand(node, 2)?;
+        self.b.scatter(&x, &places, &updates)
+    }
+
+    /// Zeroes what is below or above a diagonal of each matrix.
+    pub(super) fn triangle(&mut self, node: &Node) -> Result<Value> {
+        let (x, diagonal) = (self.operand(node, 0)?, self.number(node, 1, "k")?.unwrap_or(0.0));
+        let &[.., rows, columns] = x.shape() else { return Err(invalid!("it needs a matrix")) };
+        let side = if node.int("upper", 1) == 0 { -1.0 } else { 1.0 };
+        let stays =
+            |at: usize| side * ((at % columns) as f32 - (at / columns) as f32 - diagonal) >= 0.0;
+        let mask = self.b.array(&[rows, columns], Kind::BOOL, || {
+            (0..rows * columns).map(|at| stays(at).into())
+        })?;
+        let kind = if self.b.element_of(&x) == Element::Bool { Kind::BOOL } else { Kind::F32 };
+        self.b.select(&mask.into(), &x, &Array::scalar(0.0).with_kind(kind).into())
+    }
+
+    /// Computes an operator in the type of its operands, if it reads only constants and shapes.
     pub(super) fn fold(&mut self, node: &Node) -> Result<Option<Value>> {
         match node.operator.as_str() {
             "Shape" => {
@@ -88,7 +122,7 @@ impl Reader<'_> {
                 return Value::from(Array::sizes(&[size])).reshape(&[]).map(Some);
             }
             // Arithmetic on the shape of a refused node's output is not to blame.
-            "Equal" | "Where" | "Mod" | "Range" | "ConstantOfShape" => {
+            "Mod" | "Range" | "ConstantOfShape" => {
                 node.inputs.iter().try_for_each(|name| self.value(name).map(drop))?;
             }
             _ => {}
@@ -99,7 +133,6 @@ impl Reader<'_> {
             return Ok(None);
         };
         let b = &mut self.b;
-        let truth = |array: Array| array.with_kind(Kind::BOOL);
         let array = match (node.operator.as_str(), &operands[..]) {
             ("Sqrt", [x]) => b.map(x, f64::sqrt),
             ("Reciprocal", [x]) => b.map(x, f64::recip),
@@ -107,17 +140,8 @@ impl Reader<'_> {
             ("Floor", [x]) => b.map(x, f64::floor),
             ("Ceil", [x]) => b.map(x, f64::ceil),
             ("Abs", [x]) => b.map(x, f64::abs),
-            ("Not", [x]) => b.map(x, |x| (x == 0.0).into()),
-            ("Equal", [x, y]) => b.zip(x, y, |x, y| (x == y).into()).map(truth),
-            ("Less", [x, y]) => b.zip(x, y, |x, y| (x < y).into()).map(truth),
-            ("Greater", [x, y]) => b.zip(x, y, |x, y| (x > y).into()).map(truth),
             ("Mod", [x, y]) if node.flag("fmod") => b.zip(x, y, |x, y| x % y),
             ("Mod", [x, y]) => b.zip(x, y, |x, y| x - y * (x / y).floor()),
-            ("Where", [condition, x, y]) => {
-                let x = b.zip(x, condition, |x, holds| if holds == 0.0 { 0.0 } else { x })?;
-                let y = b.zip(y, condition, |y, holds| if holds == 0.0 { y } else { 0.0 })?;
-                b.zip(&x, &y, |x, y| x + y)
-            }
             ("Range", [start, end, step]) => {
                 let (first, step) = (start.single()?, step.single()?);
                 let len = ((end.single()? - first) / step).ceil() as usize;

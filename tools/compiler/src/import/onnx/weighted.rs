@@ -8,20 +8,64 @@ use crate::Result;
 use crate::error::{ensure, invalid};
 use crate::graph::{BinaryKind, Clamp, PoolKind};
 use crate::import::Operands;
-use crate::import::builder::{Builder, Filters, Kind, Value, check_window};
+use crate::import::builder::{Builder, Kind, Value, check_window};
 
 impl Reader<'_> {
     pub(super) fn conv(&mut self, node: &Node) -> Result<Value> {
-        let (x, weights) = (self.operand(node, 0)?, self.operand(node, 1)?);
-        let sizes: Vec<i64> = weights.shape().iter().skip(2).map(|&size| size as i64).collect();
-        let window = window(node, &x, &sizes)?;
-        let weights = channels_last(&mut self.b, &weights)?.constant()?.clone();
-        let bias = self.optional(node, 2)?.map(|bias| bias.constant().cloned()).transpose()?;
-        let filters = Filters { weights, bias, scales: None };
+        let (x, weights, window) = self.conv_parts(node)?;
+        let weights = channels_last(&mut self.b, &weights)?;
+        let filters = self.filters(node, &x, &weights)?;
         on_image(&mut self.b, &x, |b, x| b.conv(x, filters, window, Clamp::NONE))
     }
 
+    pub(super) fn transposed_conv(&mut self, node: &Node) -> Result<Value> {
+        let (x, weights, window) = self.conv_parts(node)?;
+        // The weights are those of the convolution that would lead back.
+        let (groups, taps) =
+            (node.int("group", 1), [window.rows.size, window.columns.size].map(|n| n as i64));
+        let split =
+            weights.reshape_to_fit(&[groups, -1, weights.shape()[1] as i64, taps[0], taps[1]])?;
+        let weights = self.b.transpose(&split, &[0, 2, 3, 4, 1])?;
+        let weights = weights.reshape_to_fit(&[-1, taps[0], taps[1], split.shape()[1] as i64])?;
+        let filters = self.filters(node, &x, &weights)?;
+
+        let (mut axes, mut sides) = ([window.rows, window.columns], [1; 2]);
+        for (back, &inputs) in x.shape()[2..].iter().rev().enumerate() {
+            let given =
+                |name| node.ints(name).iter().rev().nth(back).map(|&size| size.max(0) as usize);
+            let axis = &mut axes[1 - back];
+            let whole = (inputs.saturating_sub(1) * axis.stride + axis.span())
+                .saturating_add(given("output_padding").unwrap_or(0));
+            let same =
+                node.text("auto_pad").starts_with(b"SAME").then(|| whole.min(inputs * axis.stride));
+            sides[1 - back] = match given("output_shape").or(same) {
+                Some(side) => {
+                    let (cut, is_upper) =
+                        (whole.saturating_sub(side), node.text("auto_pad") == b"SAME_UPPER");
+                    axis.before = if is_upper { cut / 2 } else { cut.div_ceil(2) };
+                    side
+                }
+                None => whole.saturating_sub(axis.before + axis.after),
+            };
+        }
+        let window = Window { rows: axes[0], columns: axes[1] };
+        on_image(&mut self.b, &x, |b, x| {
+            b.transposed_conv(x, filters, (window, sides), Clamp::NONE)
+        })
+    }
+
+    /// The input, the weights and the window of either kind of convolution.
+    fn conv_parts(&mut self, node: &Node) -> Result<(Value, Value, Window)> {
+        let weights = self.operand(node, 1)?;
+        let sizes: Vec<i64> = weights.shape().iter().skip(2).map(|&size| size as i64).collect();
+        check_directions(&sizes)?;
+        let x = self.operand(node, 0)?;
+        let window = window(node, &x, &sizes)?;
+        Ok((x, weights, window))
+    }
+
     pub(super) fn pool(&mut self, node: &Node, kind: PoolKind) -> Result<Value> {
+        check_directions(node.ints("kernel_shape"))?;
         let x = self.operand(node, 0)?;
         let declared = window(node, &x, node.ints("kernel_shape"))?;
         on_image(&mut self.b, &x, |b, x| {
@@ -103,12 +147,16 @@ fn on_image(
     if x.rank() == 3 { result.squeeze(&[2]) } else { Ok(result) }
 }
 
-fn window(node: &Node, x: &Value, sizes: &[i64]) -> Result<Window> {
+fn check_directions(sizes: &[i64]) -> Result<()> {
     ensure!(
-        matches!(sizes.len(), 1 | 2) && x.rank() == sizes.len() + 2,
-        "its input has shape {:?}, and only 1-D and 2-D windows are supported",
-        x.shape()
+        matches!(sizes.len(), 1 | 2),
+        "its window is not 1-D or 2-D; fold the third direction into the channels or the batch"
     );
+    Ok(())
+}
+
+fn window(node: &Node, x: &Value, sizes: &[i64]) -> Result<Window> {
+    ensure!(x.rank() == sizes.len() + 2, "its window does not fit shape {:?}", x.shape());
     let axis = |at: usize| -> Result<Axis> {
         let get =
             |name, at: usize, default| node.ints(name).get(at).map_or(default, |&n| n as usize);

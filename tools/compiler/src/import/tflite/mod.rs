@@ -4,6 +4,7 @@ mod dilation;
 mod loops;
 mod operators;
 mod schema;
+mod upsampling;
 mod variables;
 mod weighted;
 
@@ -121,16 +122,34 @@ impl<'a> Reader<'a> {
         let outputs: Result<Vec<_>> =
             operator.outputs.iter().map(|&i| self.scope.file.tensor(i)).collect();
         let outputs = outputs?;
-        self.b.begin(outputs.first().map_or("", |output| &output.name));
-        let values = self
-            .translate(operator, &outputs)
-            .unwrap_or_else(|error| vec![self.b.refuse(&operator.kind, &error); outputs.len()]);
+        // A file that was stripped of its names still numbers its tensors.
+        let number = operator.outputs.first().or(operator.inputs.last());
+        let number = number.map(|index| format!("tensor {index}")).unwrap_or_default();
+        let name = outputs.first().map(|output| &output.name).filter(|name| !name.is_empty());
+        self.b.begin(name.unwrap_or(&number));
+        let values = self.translate(operator, &outputs).unwrap_or_else(|error| {
+            self.b.refuse(&operator.kind, &error);
+            outputs.iter().map(|output| self.stand_in(operator, output)).collect()
+        });
         self.scope.values.extend(operator.outputs.iter().copied().zip(values));
         Ok(())
     }
 
+    /// What stands in for an output of an operator that could not be translated.
+    fn stand_in(&mut self, operator: &Operator, output: &Tensor) -> Value {
+        let is_signal = |index| matches!(self.scope.values.get(index), Some(Value::Signal(_)));
+        let is_known =
+            !output.shape.is_empty() && !output.signature.iter().skip(1).any(|&n| n == -1);
+        match output.element() {
+            Ok(element) if is_known && operator.inputs.iter().any(is_signal) => {
+                self.b.stand_in(&output.shape, element)
+            }
+            _ => Value::Skipped,
+        }
+    }
+
     fn translate(&mut self, operator: &Operator<'a>, outputs: &[Tensor]) -> Result<Vec<Value>> {
-        // Shape arithmetic writes integers, and is folded. Other types fail the check below.
+        // A type that cannot run fails the check below, unless the result is folded.
         let declared = outputs.first().map(Tensor::element);
         self.b.element = declared.and_then(Result::ok).unwrap_or(Element::F32);
         let values = match operator.kind.as_str() {
@@ -182,6 +201,11 @@ impl<'a> Reader<'a> {
     /// The real values of a constant that may be quantized.
     fn real(&mut self, index: i64) -> Result<Array> {
         let array = self.value(index)?.constant()?.clone();
+        match array.kind {
+            Kind::Plain(Encoding::F16) => self.b.expanded_weights = Some("float16"),
+            kind if !kind.is_real() => self.b.expanded_weights = Some("dynamic-range int8"),
+            _ => {}
+        }
         let Some(Scales { scales, zero_points, axis }) =
             self.scope.file.tensor(index)?.scales()?.filter(|_| !array.kind.is_real())
         else {
@@ -216,6 +240,9 @@ impl Tensor<'_> {
             Encoding::F32 => Ok(Element::F32),
             Encoding::I8 => quantization().map(Element::I8),
             Encoding::U8 => quantization().map(Element::U8),
+            Encoding::I32 => quantization().map(Element::I32),
+            Encoding::I64 => Ok(Element::I64),
+            Encoding::Bool => Ok(Element::Bool),
             other => Err(invalid!(
                 "tensor {:?} holds {other:?} values; convert the model to int8 or f32",
                 self.name

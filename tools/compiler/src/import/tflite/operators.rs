@@ -5,10 +5,11 @@ use super::schema::{Operator, Table};
 use crate::Result;
 use crate::error::{ensure, invalid};
 use crate::graph::{
-    BinaryKind, Clamp, Element, Op, PoolKind, Quantization, ReduceKind, Softmax, Unary,
+    ArgMax, BinaryKind, Clamp, Element, Normalize, NormalizeKind, Op, PoolKind, Quantization,
+    ReduceKind, Relation, Softmax, Unary,
 };
-use crate::import::builder::{Array, Builder, Kind, Value, axes, axis, slice};
-use crate::import::{Operands, unknown_operator};
+use crate::import::builder::{Array, Builder, Edge, Kind, Value, axes, axis, slice};
+use crate::import::{Operands, plain_function};
 
 const MINUS_ONE_TO_ONE: Clamp = Clamp::new(-1.0, 1.0);
 const ZERO_TO_ONE: Clamp = Clamp::new(0.0, 1.0);
@@ -18,6 +19,22 @@ pub(super) fn activation(options: Table, slot: usize) -> Result<Clamp> {
     let clamps = [Clamp::NONE, Clamp::RELU, MINUS_ONE_TO_ONE, Clamp::RELU6];
     let clamp = clamps.get(usize::from(options.get::<u8>(slot)?)).copied();
     clamp.ok_or(invalid!("its fused activation is not a ReLU; make that a layer of its own"))
+}
+
+/// An operand of an operator that TFLite Micro runs on stored values, whatever their scale.
+fn as_stored(b: &mut Builder, x: &Value) -> Result<Value> {
+    if b.element_of(x).is_type_of(b.element) { b.relabel(x, b.element) } else { Ok(x.clone()) }
+}
+
+/// The constant that stands for zero.
+fn zero(element: Element) -> Value {
+    let kind = match element {
+        Element::I8(steps) => Kind::Quantized(steps),
+        Element::I32(_) | Element::I64 => Kind::I32,
+        Element::Bool => Kind::BOOL,
+        _ => Kind::F32,
+    };
+    Array::scalar(element.steps().zero_point.into()).with_kind(kind).into()
 }
 
 impl Operands<Operator<'_>> for Reader<'_> {
@@ -35,6 +52,7 @@ impl Reader<'_> {
         let options = op.options;
         match op.kind.as_str() {
             "CONV_2D" | "DEPTHWISE_CONV_2D" => self.conv(op),
+            "TRANSPOSE_CONV" => self.transposed_conv(op),
             "FULLY_CONNECTED" => self.fully_connected(op),
             "BATCH_MATMUL" => self.batch_matmul(op),
             "MAX_POOL_2D" => self.pool(op, PoolKind::Max),
@@ -43,6 +61,12 @@ impl Reader<'_> {
             "MEAN" => self.reduce(op, |b, x, axes| b.reduce(ReduceKind::Mean, x, axes)),
             "SUM" => self.reduce(op, |b, x, axes| b.reduce(ReduceKind::Sum, x, axes)),
             "REDUCE_MAX" => self.reduce(op, Builder::reduce_max),
+            "REDUCE_MIN" => self.reduce(op, Builder::reduce_min),
+            "ARG_MAX" | "ARG_MIN" => self.two(op, |b, x, index| {
+                let (index, smallest) = (index.constant()?.single()? as i64, op.kind == "ARG_MIN");
+                let search = ArgMax { axis: axis(index, x.rank())?, smallest, last: false };
+                b.arg_max(search, x, b.element)?.squeeze(&[index])
+            }),
             "REDUCE_PROD" => self.reduce(op, |b, x, _| b.product(x)),
 
             "ADD" => self.binary(op, BinaryKind::Add),
@@ -53,8 +77,30 @@ impl Reader<'_> {
             "FLOOR_MOD" => self.two(op, |b, x, y| b.fold(x, y, |x, y| x - y * (x / y).floor())),
             "MAXIMUM" => self.limit(op, true),
             "MINIMUM" => self.limit(op, false),
-            "NEG" => self.one(op, |b, x| b.with_scalar(BinaryKind::Mul, x, -1.0)),
+            "NEG" => self.one(op, Builder::negate),
+            "POW" => self.two(op, Builder::power),
+            "SQUARED_DIFFERENCE" => {
+                self.two(op, |b, x, y| b.binary(BinaryKind::SquaredDifference, x, y, Clamp::NONE))
+            }
+            "ADD_N" => {
+                self.b.require_f32()?;
+                let (first, rest) = (self.operand(op, 0)?, self.operands(op)?);
+                rest[1..]
+                    .iter()
+                    .try_fold(first, |sum, x| self.b.binary(BinaryKind::Add, &sum, x, Clamp::NONE))
+            }
             "SQUARE" => self.one(op, Builder::square),
+
+            "EQUAL" => self.two(op, |b, x, y| b.compare(Relation::Equal, x, y)),
+            "NOT_EQUAL" => self.two(op, |b, x, y| b.compare(Relation::NotEqual, x, y)),
+            "LESS" => self.two(op, |b, x, y| b.compare(Relation::Less, x, y)),
+            "LESS_EQUAL" => self.two(op, |b, x, y| b.compare(Relation::LessOrEqual, x, y)),
+            "GREATER" => self.two(op, |b, x, y| b.compare(Relation::Less, y, x)),
+            "GREATER_EQUAL" => self.two(op, |b, x, y| b.compare(Relation::LessOrEqual, y, x)),
+            "LOGICAL_NOT" => self.one(op, Builder::not),
+            "LOGICAL_AND" => self.two(op, Builder::and),
+            "LOGICAL_OR" => self.two(op, Builder::or),
+            "SELECT" | "SELECT_V2" => self.select(op),
 
             "RELU" => self.unary(op, Unary::Clamp(Clamp::RELU)),
             "RELU_N1_TO_1" => self.unary(op, Unary::Clamp(MINUS_ONE_TO_ONE)),
@@ -67,11 +113,14 @@ impl Reader<'_> {
             "LEAKY_RELU" => self.unary(op, Unary::LeakyRelu(options.get(0)?)),
             "PRELU" => self.two(op, Builder::prelu),
             "HARD_SWISH" => self.unary(op, Unary::HardSwish),
+            "ELU" => self.unary(op, Unary::Elu(1.0)),
             "LOGISTIC" => self.unary(op, Unary::Sigmoid),
             "TANH" => self.unary(op, Unary::Tanh),
             "GELU" => self.unary(op, Unary::Gelu(options.get(0)?)),
             "SOFTMAX" => self.normalise(op, Op::Softmax(Softmax { beta: options.get(0)? })),
             "LOG_SOFTMAX" => self.normalise(op, Op::LogSoftmax),
+            "L2_NORMALIZATION" => self
+                .normalise(op, Op::Normalize(Normalize { kind: NormalizeKind::L2, epsilon: 1e-6 })),
 
             "QUANTIZE" | "DEQUANTIZE" => match self.operand(op, 0)? {
                 Value::Constant(_) if self.b.element.is_real() => {
@@ -94,6 +143,18 @@ impl Reader<'_> {
                 self.b.concat(&operands?, index)
             }
             "PAD" | "PADV2" => self.pad(op),
+            "MIRROR_PAD" => self.mirror_pad(op),
+            "RESIZE_BILINEAR" | "RESIZE_NEAREST_NEIGHBOR" => self.resize(op),
+            "TILE" => self.two(op, |b, x, copies| b.tile(x, &copies.constant()?.integers()?)),
+            "REVERSE_V2" => self.two(op, |b, x, indices| {
+                b.reverse(x, &axes(&indices.constant()?.integers()?, x.rank())?)
+            }),
+            "DEPTH_TO_SPACE" => {
+                self.one(op, |b, x| b.depth_to_space(x, options.get::<i32>(0)?.into(), false))
+            }
+            "SPACE_TO_DEPTH" => {
+                self.one(op, |b, x| b.space_to_depth(x, options.get::<i32>(0)?.into()))
+            }
             "TRANSPOSE" => {
                 let (x, order) = (self.operand(op, 0)?, self.integers(op, 1)?);
                 self.b.permute(&x, &order)
@@ -108,15 +169,24 @@ impl Reader<'_> {
             "SHAPE" => Ok(Array::sizes(self.operand(op, 0)?.shape()).into()),
             "GATHER" => self.two(op, |b, x, indices| {
                 ensure!(options.get::<i32>(1)? == 0, "it has batch axes; gather without them");
-                b.gather(x, options.get::<i32>(0)?.into(), indices.constant()?)
+                b.index(x, options.get::<i32>(0)?.into(), indices)
             }),
+            "GATHER_ND" => self.two(op, |b, x, indices| {
+                let places = b.tuples(x.shape(), indices.constant()?)?;
+                b.gather_places(x, &places)
+            }),
+            "SCATTER_ND" => self.scatter(op),
             "STRIDED_SLICE" => self.strided_slice(op),
             "SLICE" => self.slice(op),
             "SPACE_TO_BATCH_ND" => Ok(Value::Skipped),
             "BATCH_TO_SPACE_ND" => self.batch_to_space(op),
             "BROADCAST_TO" => self.two(op, |b, x, sizes| b.broadcast_to(x, sizes.constant()?)),
             "FILL" => self.two(op, |b, sizes, value| b.broadcast_to(value, sizes.constant()?)),
-            other => Err(unknown_operator(other)),
+            "ZEROS_LIKE" => self.one(op, |b, x| {
+                let zero = zero(b.element);
+                b.broadcast_to(&zero, &Array::sizes(x.shape()))
+            }),
+            other => self.unary(op, plain_function(other)?),
         }
     }
 
@@ -138,10 +208,40 @@ impl Reader<'_> {
 
     fn limit(&mut self, op: &Operator, larger: bool) -> Result<Value> {
         self.two(op, |b, x, y| {
-            let alike = [x, y].iter().all(|value| b.element_of(value) == b.element);
-            ensure!(alike, "its inputs and output differ in scale; convert the model again");
-            b.limit(x, y, larger)
+            let (x, y) = (as_stored(b, x)?, as_stored(b, y)?);
+            b.limit(&x, &y, larger)
         })
+    }
+
+    fn select(&mut self, op: &Operator) -> Result<Value> {
+        let (mut condition, yes, no) =
+            (self.operand(op, 0)?, self.operand(op, 1)?, self.operand(op, 2)?);
+        if op.kind == "SELECT" && condition.rank() == 1 {
+            // The older operator lines a list up with the first axis, and not the last.
+            condition = condition.unsqueeze(&Vec::from_iter(1..yes.rank() as i64))?;
+        }
+        let (yes, no) = (as_stored(&mut self.b, &yes)?, as_stored(&mut self.b, &no)?);
+        self.b.select(&condition, &yes, &no)
+    }
+
+    fn scatter(&mut self, op: &Operator) -> Result<Value> {
+        let (indices, updates) = (self.operand(op, 0)?, self.operand(op, 1)?);
+        let (zero, sizes) = (zero(self.b.element_of(&updates)), self.operand(op, 2)?);
+        let zeros = self.b.broadcast_to(&zero, sizes.constant()?)?;
+        let places = self.b.tuples(zeros.shape(), indices.constant()?)?;
+        ensure!(places.are_distinct(), "it adds up updates; scatter to each place once");
+        self.b.scatter(&zeros, &places, &updates)
+    }
+
+    fn mirror_pad(&mut self, op: &Operator) -> Result<Value> {
+        let (mut x, sizes) = (self.operand(op, 0)?, self.integers(op, 1)?);
+        ensure!(sizes.len() == 2 * x.rank(), "padding {sizes:?} does not fit {:?}", x.shape());
+        let edge = if op.options.get::<i8>(0)? == 0 { Edge::Reflect } else { Edge::Symmetric };
+        for (along, sides) in sizes.chunks(2).enumerate().rev() {
+            let places = edge.sources(x.shape()[along], (sides[0], sides[1]))?;
+            x = self.b.pick(&x, along, &places)?;
+        }
+        Ok(x)
     }
 
     fn reduce(

@@ -54,12 +54,13 @@ impl Reader<'_> {
     }
 
     pub(super) fn batch_matmul(&mut self, operator: &Operator) -> Result<Value> {
-        self.b.require_f32()?;
-        let mut operands = [self.operand(operator, 0)?, self.real(operator.required(1)?)?.into()];
+        let mut operands = [self.operand(operator, 0)?, self.operand(operator, 1)?];
         for (slot, operand) in operands.iter_mut().enumerate() {
-            if let (true, rank @ 2..) = (operator.options.get(slot)?, operand.rank()) {
-                let order: Vec<usize> = (0..rank - 2).chain([rank - 1, rank - 2]).collect();
-                *operand = self.b.transpose(operand, &order)?;
+            if self.b.element.is_real() && operand.constant().is_ok() {
+                *operand = self.real(operator.required(slot)?)?.into();
+            }
+            if operator.options.get(slot)? && operand.rank() >= 2 {
+                *operand = self.b.swap_last(operand)?;
             }
         }
         self.b.matmul(&operands[0], &operands[1])
@@ -75,7 +76,12 @@ impl Reader<'_> {
     }
 
     /// The weights and biases for the input `x`. The weights' axis `maps_axis` counts the maps.
-    fn filters(&mut self, operator: &Operator, x: &Value, maps_axis: usize) -> Result<Filters> {
+    pub(super) fn filters(
+        &mut self,
+        operator: &Operator,
+        x: &Value,
+        maps_axis: usize,
+    ) -> Result<Filters> {
         let (weights, bias) = (operator.required(1)?, operator.optional(2));
         if self.b.element_of(x).is_real() {
             let bias = bias.map(|bias| self.real(bias)).transpose()?;
@@ -101,7 +107,12 @@ impl Reader<'_> {
 }
 
 /// Convolutions and pools keep their padding and strides in the same slots.
-fn window(options: Table, x: &Value, size: [usize; 2], dilation: [usize; 2]) -> Result<Window> {
+pub(super) fn window(
+    options: Table,
+    x: &Value,
+    size: [usize; 2],
+    dilation: [usize; 2],
+) -> Result<Window> {
     let axis = |direction: usize| -> Result<Axis> {
         let stride = options.get::<u32>(2 - direction)? as usize;
         let axis = Axis { dilation: dilation[direction], ..Axis::valid(size[direction], stride) };

@@ -10,7 +10,7 @@ mod ties;
 use thumbnet::window::{Convolution, Shape};
 
 use crate::error::ensure;
-use crate::graph::{Binary, Conv, Graph, Node, Op, Parameters};
+use crate::graph::{Binary, Conv, Element, Graph, Node, Op, Parameters};
 use crate::{Model, Result};
 use detector::Detector;
 
@@ -22,7 +22,10 @@ use detector::Detector;
 pub fn quantize(model: &Model, examples: &[f32]) -> Result<Model> {
     model.validate()?;
     let graph = &model.graph;
-    let real = graph.nodes.iter().all(|node| graph[node.output()].element.is_real());
+    // Truths and indices are neither real nor quantized.
+    let is_quantized =
+        |element| matches!(element, Element::I8(_) | Element::U8(_) | Element::I16(_));
+    let real = !graph.nodes.iter().any(|node| is_quantized(graph[node.output()].element));
     ensure!(real, "the model is quantized already");
     ensure!(!examples.is_empty(), "there are no examples to calibrate on");
 
