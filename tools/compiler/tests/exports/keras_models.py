@@ -244,7 +244,7 @@ def freeze_shapes(model, path):
     for op in list(graph.operators):
         tensor, value = graph.tensors[op.outputs[0]], lite.get_tensor(op.outputs[0])
         tensor.shape = list(value.shape)
-        if tensor.type == schema.TensorType.INT32:
+        if tensor.type == schema.TensorType.INT32 and op.outputs[0] not in graph.outputs:
             make_constant(model, tensor, value)
             graph.operators.remove(op)
 
@@ -273,6 +273,14 @@ def pad_apart(model):
             graph.operators.insert(graph.operators.index(op), pad)
 
 
+def random_input(details: dict, case: int) -> np.ndarray:
+    if details["dtype"] == np.float32:
+        return np.random.normal(0.2, 1, details["shape"]).astype(np.float32)
+    limits = np.iinfo(details["dtype"])
+    x = np.random.normal(limits.min + 128, 30 + 30 * case, details["shape"])
+    return x.clip(limits.min, limits.max).astype(details["dtype"])
+
+
 def write_goldens(path, number_format):
     model = flatbuffer_utils.read_model(str(path))
     codes = {code.builtinCode for code in model.operatorCodes}
@@ -287,13 +295,7 @@ def write_goldens(path, number_format):
     inputs, outputs = b"", b""
     for case in range(CASES):
         for index in range(len(graph.inputs)):
-            details = micro.get_input_details(index)
-            if details["dtype"] == np.float32:
-                x = np.random.normal(0.2, 1, details["shape"]).astype(np.float32)
-            else:
-                limits = np.iinfo(details["dtype"])
-                x = np.random.normal(limits.min + 128, 30 + 30 * case, details["shape"])
-                x = x.clip(limits.min, limits.max).astype(details["dtype"])
+            x = random_input(micro.get_input_details(index), case)
             micro.set_input(x, index)
             inputs += x.tobytes()
         micro.invoke()
@@ -303,10 +305,7 @@ def write_goldens(path, number_format):
 
 
 def main(folder, first, count):
-    (folder / "refused").mkdir(parents=True, exist_ok=True)
-    keras.utils.set_random_seed(0)
-    refused = [keras.Input([4, 4, 1], 1), layers.ELU(), layers.Conv2D(2, 1), layers.UpSampling2D(interpolation="bilinear")]
-    (folder / "refused" / "elu_resize.tflite").write_bytes(convert(keras.Sequential(refused), "f32"))
+    folder.mkdir(parents=True, exist_ok=True)
     for seed in range(first, first + count):
         keras.backend.clear_session()
         keras.utils.set_random_seed(seed)

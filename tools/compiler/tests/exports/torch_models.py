@@ -217,8 +217,6 @@ def export_fixed(folder):
         write_goldens(folder / f"cnn_{name}.onnx", {"x": x.shape})
     export(cnn, (torch.cat([x, x]),), folder / "cnn_batch.onnx", input_names=["x"], dynamo=False)
     write_goldens(folder / "cnn_batch.onnx", {"x": (2, 1, 12, 12)})
-    refused = nn.Sequential(nn.GELU(), nn.Conv2d(1, 2, 1), Apply(lambda x: x.argmax(1))).eval()
-    export(refused, (x,), folder / "refused" / "gelu_argmax.onnx")
     free = dict(dynamo=False, input_names=["x"], dynamic_axes={"x": {2: "height"}})
     export(nn.Conv2d(1, 2, 1), (x,), folder / "refused" / "any_height.onnx", **free)
 

@@ -19,11 +19,16 @@ fn assert_refused(path: &Path, causes: &[&str]) {
 #[test]
 fn every_unsupported_node_is_named_with_advice() {
     let refused = |name| export("refused").join(name);
-    assert_refused(&refused("elu_resize.tflite"), &["(ELU)", "retrain", "(RESIZE_BILINEAR)"]);
-    assert_refused(&refused("gelu_argmax.onnx"), &["(ArgMax)", "in firmware"]);
     assert_refused(&refused("any_height.onnx"), &["\"x\" (input)", "fixed input shape"]);
-    let message = Model::open(refused("gelu_argmax.onnx")).unwrap_err().to_string();
-    assert!(!message.contains("Conv"), "{message}");
+    // The last node of each follows a refused one, and only its settings are at fault.
+    let onnx = ["(CumSum)", "it is bicubic; resize with", "(Resize)"];
+    assert_refused(&refused("cumsum_bicubic.onnx"), &onnx);
+    let tflite = ["and 2 more (CUMSUM)", "(TOPK_V2)", "in firmware", "(REDUCE_PROD)"];
+    assert_refused(&refused("three_causes.tflite"), &tflite);
+    for (name, causes) in [("cumsum_bicubic.onnx", 2), ("three_causes.tflite", 3)] {
+        let message = Model::open(refused(name)).unwrap_err().to_string();
+        assert_eq!(message.lines().count(), 1 + 2 * causes, "{message}");
+    }
 }
 
 #[test]

@@ -8,7 +8,7 @@ use std::{env, fs};
 
 use thumbnet_build::Model;
 use thumbnet_build::compile::{Backend, Goal, real_values};
-use thumbnet_build::graph::Element;
+use thumbnet_build::graph::{Element, Graph, Op, TensorId};
 
 use crate::export;
 
@@ -29,18 +29,40 @@ fn check(path: &Path) -> Result<(), Box<dyn std::error::Error>> {
     if ours.len() != golden.len() {
         return Err(format!("{} bytes of output, not {}", ours.len(), golden.len()).into());
     }
-    let quantized = graph.tensors.iter().any(|tensor| tensor.element != Element::F32);
-    let real = |bytes| real_values(Element::F32, bytes);
-    let differing = if quantized {
-        ours.iter().zip(&golden).filter(|(a, b)| a != b).count()
-    } else {
-        real(&ours)
-            .into_iter()
-            .zip(real(&golden))
-            .filter(|(a, b)| a.is_nan() || (a - b).abs() > 1e-4)
-            .count()
+    let runner = model.runner()?;
+    let (ours, golden) = (runner.decode(&ours)?, runner.decode(&golden)?);
+    let name = path.file_name().unwrap().to_string_lossy();
+    // Only TFLite Micro's rounding is matched to the bit. onnxruntime's differs in every layer.
+    let steps = [("litert", 1.01), ("qdq", 3.01)].into_iter().find(|(tag, _)| name.contains(tag));
+    let steps = steps.map_or(0.0, |(_, steps)| steps);
+    let tolerance = |&output: &TensorId| match step(graph, output) {
+        Some(step) => vec![steps * step; graph[output].values()],
+        None => vec![1e-4; graph[output].values()],
     };
-    if differing > 0 { Err(format!("{differing} outputs differ").into()) } else { Ok(()) }
+    let tolerances = Vec::from_iter(graph.outputs.iter().flat_map(tolerance));
+    let errors = ours.iter().zip(golden).map(|(ours, golden)| (ours - golden).abs());
+    let wrong = errors
+        .zip(tolerances.iter().cycle())
+        .filter(|(error, most)| error.is_nan() || error > most);
+    match Vec::from_iter(wrong)[..] {
+        [] => Ok(()),
+        ref all @ [(error, most), ..] => Err(format!(
+            "{} of {} outputs differ, the first by {error} and not {most}",
+            all.len(),
+            ours.len()
+        )
+        .into()),
+    }
+}
+
+/// The step of a tensor that is quantized, or is only a quantized one made real and moved about.
+fn step(graph: &Graph, tensor: TensorId) -> Option<f32> {
+    let own = graph[tensor].element.quantization().map(|steps| steps.scale);
+    own.or_else(|| {
+        let writer = graph.nodes.iter().find(|node| node.output() == tensor)?;
+        let keeps_values = matches!(writer.op, Op::Convert | Op::Reshape | Op::Transpose(_));
+        step(graph, writer.inputs[0]).filter(|_| keeps_values)
+    })
 }
 
 #[test]
@@ -68,8 +90,11 @@ fn exports_cover_each_operator_in_each_format() {
         }
     }
     let both = "conv, depthwise, dense, max pool, average pool, mean, add, sub, mul, concat, pad, \
-                slice, transpose, reshape, leaky relu, hard swish, sigmoid, tanh, softmax";
-    for (format, own) in [("int8", "relu6, convert"), ("onnx", "clip, log-softmax")] {
+                slice, transpose, reshape, leaky relu, hard swish, sigmoid, tanh, softmax, \
+                tile, gather, resize, matmul, select, div, max, min, sum, abs, exp, log, elu";
+    let int8 = "relu6, convert, prelu, squared difference, rsqrt, l2 norm";
+    let onnx = "clip, log-softmax, layer norm, arg max, arg min, compare, pow, sqrt, erf, softplus";
+    for (format, own) in [("int8", int8), ("onnx", onnx)] {
         for operator in both.split(", ").chain(own.split(", ")) {
             assert!(seen.contains(&(format, operator)), "no {operator} in {format}");
         }
@@ -114,4 +139,28 @@ fn gelu_stays_ahead_of_a_max_pool_in_f32_and_in_int8() {
         runner.run(&examples).unwrap()
     });
     assert!(real.iter().zip(int8).all(|(real, int8)| (real - int8).abs() < 0.02));
+}
+
+#[test]
+fn a_quantized_onnx_file_runs_on_the_int8_kernels() {
+    let paths =
+        Vec::from_iter(models().into_iter().filter(|path| path.to_string_lossy().contains("qdq")));
+    assert!(!paths.is_empty());
+    for path in paths {
+        let Model { graph, about } = Model::open(&path).unwrap();
+        let moves = |op: &Op| matches!(op, Op::Convert | Op::Reshape | Op::Transpose(_));
+        let real = graph
+            .nodes
+            .iter()
+            .find(|node| !moves(&node.op) && graph[node.output()].element.is_real());
+        assert_eq!((real, about.expanded_weights), (None, None), "{}", path.display());
+    }
+}
+
+#[test]
+fn expanded_weights_are_reported() {
+    let stored = |name| Model::open(export(name)).unwrap().about.expanded_weights;
+    assert_eq!(stored("keras_203_f16.tflite").as_deref(), Some("float16"));
+    assert_eq!(stored("keras_74_dynamic.tflite").as_deref(), Some("dynamic-range int8"));
+    assert_eq!((stored("keras_45_f32.tflite"), stored("keras_3_float_ends.tflite")), (None, None));
 }

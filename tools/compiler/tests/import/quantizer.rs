@@ -35,13 +35,21 @@ fn append(model: &mut Model, op: Op, values: usize) {
 
 #[test]
 fn every_f32_export_stays_within_a_few_steps() {
+    let mut failures = Vec::new();
     for path in models() {
         let model = Model::open(&path).unwrap();
-        if model.graph.tensors.iter().all(|tensor| tensor.element == Element::F32) {
+        if !model.graph.tensors.iter().any(|t| matches!(t.element, Element::I8(_) | Element::U8(_)))
+        {
+            // Where a result jumps, an input that is a step off can give quite another one.
+            let jumps = ["compare", "arg max", "arg min", "floor", "sign"];
+            let jumps = model.graph.nodes.iter().any(|node| jumps.contains(&node.op.name()));
             let error = error_in_steps(&model, &examples(&model, 1.0));
-            assert!(error < 5.0, "{}: {error} steps", path.display());
+            if error.is_nan() || error >= if jumps { 25.0 } else { 5.0 } {
+                failures.push(format!("{}: {error} steps", path.display()));
+            }
         }
     }
+    assert!(failures.is_empty(), "{}", failures.join("\n"));
 }
 
 #[test]
