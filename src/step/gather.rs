@@ -48,6 +48,6 @@ impl Frame<'_> {
     /// The same memory, for one of several uses.
     #[inline(always)]
     fn again(&mut self) -> Frame<'_> {
-        Frame { arena: self.arena, state: self.state, operands: self.operands }
+        Frame { arena: self.arena, state: self.state, operands: self.operands, turn: self.turn }
     }
 }

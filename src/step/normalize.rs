@@ -73,7 +73,7 @@ impl Step for L2Normalize {
     fn run_rows(&self, frame: Frame, rows: Range<usize>) -> Option<()> {
         each_row(frame, rows, self.len, self.zero_point, |_, squares| {
             let Multiplier { mantissa, exponent } = inverse_sqrt(squares);
-            Line { gain: 128, offset: 0, output: Rescale::new(mantissa, exponent, 0) }
+            Line { gain: 1, offset: 0, output: Rescale::new(mantissa, exponent + 7, 0) }
         })
     }
 }

@@ -41,12 +41,15 @@ fn check_every_node(model: &Model, case: &[u8], seed: u64) {
         let step = f64::from(scale(element));
         let (range, bound) = match (element, &node.op) {
             (Element::F32, _) => ([f64::MIN, f64::MAX], 1e-5 * size),
+            (Element::Bool | Element::I32(_) | Element::I64, _) => ([f64::MIN, f64::MAX], 0.5),
             (_, op) => {
                 let ends = if matches!(element, Element::U8(_)) { [0, 255] } else { [128, 127] };
                 let ends = real_values(element, &ends);
                 let steps = match op {
                     // Its 16-bit product is truncated, to 1/128 of the input's step.
                     Op::Unary(Unary::HardSwish) => 2.0,
+                    // Its stride is rounded to 1/1024 of a pixel, and that adds up along each axis.
+                    Op::Resize(_) => 3.5,
                     _ => ROUNDING,
                 };
                 ([ends[0].into(), ends[1].into()], steps * step)
@@ -62,7 +65,7 @@ fn check_every_node(model: &Model, case: &[u8], seed: u64) {
 #[test]
 fn every_node_is_within_its_rounding_of_real_arithmetic() {
     let models = (0..200).map(|seed| (seed, random::model(seed, seed % 3 > 0, 10)));
-    for (seed, model) in models.chain([(0, random::kernel_sweep())]) {
+    for (seed, model) in models.chain(random::sweeps().map(|model| (0, model))) {
         let cases = random::cases(&model, seed);
         let mut cases = cases.chunks(cases.len() / 4);
         check_every_node(&model, cases.nth(seed as usize % 7 / 2).unwrap(), seed);
@@ -98,7 +101,7 @@ fn fusing_and_overlapping_change_no_result() {
 #[test]
 fn a_row_at_a_time_gives_the_same_bytes() {
     let models = (2000..2200).map(|seed| random::model(seed, seed % 3 > 0, 12));
-    for (index, model) in models.chain([random::kernel_sweep()]).enumerate() {
+    for (index, model) in models.chain(random::sweeps()).enumerate() {
         let (cases, mut whole) = (random::cases(&model, 1), model.runner().unwrap());
         let by_rows = whole.clone().row_by_row().run_raw(&cases).unwrap();
         assert!(by_rows == whole.run_raw(&cases).unwrap(), "model {index}");

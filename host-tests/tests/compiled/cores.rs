@@ -21,7 +21,12 @@ fn random_graphs() -> Vec<Golden> {
     (0..8)
         .map(graph)
         .chain((0..4).map(stateful))
-        .chain([on_host("the sweep".into(), random::kernel_sweep())])
+        .chain(
+            random::sweeps()
+                .into_iter()
+                .zip(0..)
+                .map(|(model, n)| on_host(format!("sweep {n}"), model)),
+        )
         .collect()
 }
 

@@ -1,11 +1,14 @@
 //! Seeded random graphs over every operator, with scales that suit their values.
 
+mod operators;
+
 use fastrand::Rng;
 use thumbnet::window::{Axis, Convolution, Shape, Sharing, Window};
 use thumbnet_build::Model;
 use thumbnet_build::graph::{
-    Binary, BinaryKind, Clamp, Concat, Constant, Conv, Element, Graph, Op, Pad, Parameters, Pool,
-    PoolKind, Quantization, Reduce, ReduceKind, Slice, Softmax, Tensor, TensorId, Transpose, Unary,
+    Binary, BinaryKind, Clamp, Concat, Constant, Conv, Element, Graph, Normalize, NormalizeKind,
+    Op, Pad, Parameters, Pool, PoolKind, Quantization, Reduce, ReduceKind, Slice, Softmax, Tensor,
+    TensorId, Transpose, Unary,
 };
 
 use crate::reference::{Array, evaluate};
@@ -149,7 +152,12 @@ impl Builder {
         let mut sample = evaluate(&op, &samples, scale(from).into());
         let usual = self.rng.u8(..4) > 0;
         let element = match op {
+            Op::Compare(_) => Element::Bool,
+            Op::Select => self.graph[inputs[1]].element,
             _ if !self.int8 => from,
+            Op::Tile(_) | Op::Gather(_) | Op::Resize(_) => from,
+            Op::Binary(Binary { kind: BinaryKind::Max | BinaryKind::Min, .. }) => from,
+            Op::Normalize(Normalize { kind: NormalizeKind::L2, .. }) => int8(1.0 / 128.0, 0),
             Op::Pool(_) | Op::Concat(_) | Op::Pad(_) | Op::Slice(_) => from,
             Op::Transpose(_) | Op::Reshape => from,
             Op::Softmax(_) => int8(1.0 / 256.0, -128),
@@ -289,7 +297,11 @@ impl Builder {
     fn any_node(&mut self, input: TensorId) -> TensorId {
         let Tensor { mut shape, element, .. } = self.graph[input].clone();
         let axis = self.rng.usize(1..4);
-        let op = match self.rng.u8(..18) {
+        let op = match self.rng.u8(..23) {
+            18.. => {
+                let kind = self.rng.usize(..operators::KINDS);
+                return self.rarer_node(input, kind);
+            }
             0 => return self.conv(input),
             1 => {
                 let mut output = self.conv(input);
@@ -342,7 +354,7 @@ impl Builder {
             15 => Op::Reshape,
             16 => {
                 let kinds = [ReduceKind::Mean, ReduceKind::Sum, ReduceKind::LogSumExp];
-                let kind = if self.int8 { ReduceKind::Mean } else { self.pick(&kinds) };
+                let kind = self.pick(&kinds[..if self.int8 { 2 } else { 3 }]);
                 Op::Reduce(Reduce {
                     kind,
                     axes: (1..4).filter(|&a| a == axis || self.rng.bool()).collect(),
@@ -355,9 +367,14 @@ impl Builder {
     }
 }
 
+/// Models that leave nothing to chance.
+pub fn sweeps() -> [Model; 3] {
+    [kernel_sweep(), operators::sweep(true), operators::sweep(false)]
+}
+
 /// Each shape of window over each count of channels, windows and means too large for 16-bit sums,
 /// and long sums and products.
-pub fn kernel_sweep() -> Model {
+fn kernel_sweep() -> Model {
     let mut builder = Builder::new(0, true);
     let (half, three) = (Axis::valid(2, 2), Axis::valid(3, 2));
     let windows = [(half, half), (Axis::POINT, half), (three.same(5), three.same(6))];

@@ -2,8 +2,9 @@
 
 use thumbnet::window::{Axis, Convolution, Shape, Sharing, Window};
 use thumbnet_build::graph::{
-    Binary, BinaryKind, Clamp, Concat, Conv, Op, Pad, Pool, PoolKind, Reduce, ReduceKind, Slice,
-    Softmax, Transpose, Unary,
+    ArgMax, Binary, BinaryKind, Clamp, Compare, Concat, Conv, Gather, Normalize, NormalizeKind, Op,
+    Pad, Pool, PoolKind, Reduce, ReduceKind, Relation, Resize, Sampling, Slice, Softmax, Tile,
+    Transpose, Unary,
 };
 
 /// A tensor of real values.
@@ -67,6 +68,20 @@ fn largest(values: &[f64]) -> f64 {
 fn log_sum_exp(values: &[f64]) -> f64 {
     let largest = largest(values);
     largest + values.iter().map(|value| (value - largest).exp()).sum::<f64>().ln()
+}
+
+/// The area under a bell curve, by the midpoint rule.
+fn erf(x: f64) -> f64 {
+    let width = x.clamp(-5.0, 5.0) / 500.0;
+    let heights = (0..500).map(|strip| (-((f64::from(strip) + 0.5) * width).powi(2)).exp());
+    heights.sum::<f64>() * width * std::f64::consts::FRAC_2_SQRT_PI
+}
+
+fn broadcast(arrays: &[&Array]) -> Vec<usize> {
+    let size = |back| arrays.iter().filter_map(|array| array.shape.iter().rev().nth(back)).max();
+    let mut shape: Vec<usize> = (0..).map_while(size).copied().collect();
+    shape.reverse();
+    shape
 }
 
 fn output_shape(input: Shape, window: Window, maps: usize) -> [usize; 4] {
@@ -148,16 +163,95 @@ pub fn evaluate(op: &Op, inputs: &[&Array], input_scale: f64) -> Array {
         }
         &Op::Binary(Binary { kind, clamp }) => {
             let (a, b) = (input, inputs[1]);
-            let size = |array: &Array, back| array.shape.iter().rev().nth(back).map_or(1, |&n| n);
-            let rank = a.shape.len().max(b.shape.len());
-            shape = (0..rank).rev().map(|back| size(a, back).max(size(b, back))).collect();
             let combine = |at: Vec<usize>| match kind {
                 BinaryKind::Add => a.at(&at) + b.at(&at),
                 BinaryKind::Sub => a.at(&at) - b.at(&at),
                 BinaryKind::Mul => a.at(&at) * b.at(&at),
+                BinaryKind::Div => a.at(&at) / b.at(&at),
+                BinaryKind::Max => a.at(&at).max(b.at(&at)),
+                BinaryKind::Min => a.at(&at).min(b.at(&at)),
+                BinaryKind::SquaredDifference => (a.at(&at) - b.at(&at)).powi(2),
+                BinaryKind::Prelu => a.at(&at) * if a.at(&at) < 0.0 { b.at(&at) } else { 1.0 },
+                BinaryKind::Pow => a.at(&at).powf(b.at(&at)),
                 _ => unknown(op),
             };
-            Array::from_fn(&shape, combine).clamp(clamp)
+            Array::from_fn(&broadcast(inputs), combine).clamp(clamp)
+        }
+        &Op::Compare(Compare { relation }) => Array::from_fn(&broadcast(inputs), |at| {
+            let (a, b) = (input.at(&at), inputs[1].at(&at));
+            match relation {
+                // int8 is compared to 1/256, so either answer will do.
+                _ if input_scale != 1.0 && (a - b).abs() < 0.01 * input_scale.max(1.0) => 0.5,
+                Relation::Less => (a < b).into(),
+                Relation::LessOrEqual => (a <= b).into(),
+                Relation::Equal => (a == b).into(),
+                Relation::NotEqual => (a != b).into(),
+            }
+        }),
+        Op::Select => Array::from_fn(&broadcast(inputs), |at| {
+            inputs[if input.at(&at) == 0.0 { 2 } else { 1 }].at(&at)
+        }),
+        &Op::ArgMax(ArgMax { axis, smallest, last }) => {
+            shape[axis] = 1;
+            let signed = input.clone().map(|x| if smallest { -x } else { x });
+            Array::from_fn(&shape, |at| {
+                let values = signed.along(&at, &[axis]);
+                let mut winners = (0..values.len()).filter(|&i| values[i] == largest(&values));
+                if last { winners.next_back() } else { winners.next() }.unwrap() as f64
+            })
+        }
+        Op::MatMul => {
+            let (b, rank) = (inputs[1], shape.len());
+            shape = broadcast(inputs);
+            (shape[rank - 2], shape[rank - 1]) = (input.shape[rank - 2], b.shape[rank - 2]);
+            Array::from_fn(&shape, |mut at| {
+                let row = input.along(&at, &last);
+                at[rank - 2] = at[rank - 1];
+                row.iter().zip(b.along(&at, &last)).map(|(a, b)| a * b).sum()
+            })
+        }
+        &Op::Normalize(Normalize { kind, epsilon }) => Array::from_fn(&shape, |at| {
+            let row = input.along(&at, &last);
+            let centre = if kind == NormalizeKind::Layer { mean(&row) } else { 0.0 };
+            let squares: f64 = row.iter().map(|x| (x - centre).powi(2)).sum();
+            let size = match kind {
+                NormalizeKind::L2 => squares.sqrt().max(epsilon.into()),
+                _ => (squares / row.len() as f64 + f64::from(epsilon)).sqrt(),
+            };
+            (input.at(&at) - centre) / size
+        }),
+        Op::Tile(Tile { copies }) => {
+            shape.iter_mut().zip(copies).for_each(|(size, copies)| *size *= copies);
+            Array::from_fn(&shape, |at| input.at(&at))
+        }
+        &Op::Gather(Gather { axis }) => {
+            let (len, indices) = (shape[axis] as f64, &inputs[1].values);
+            shape[axis] = indices.len();
+            Array::from_fn(&shape, |mut at| {
+                let index = indices[at[axis]];
+                at[axis] =
+                    (index + if index < 0.0 { len } else { 0.0 }).clamp(0.0, len - 1.0) as usize;
+                input.at(&at)
+            })
+        }
+        &Op::Resize(Resize { rows, columns }) => {
+            (shape[1], shape[2]) = (rows.len, columns.len);
+            // Each input counts for less the further it is, and for nothing a whole pixel away.
+            let weight =
+                |Sampling { stride, half_pixel, .. }, axis: usize, from: usize, to: usize| {
+                    let half = if half_pixel { 0.5 } else { 0.0 };
+                    let place = (to as f64 + half) * f64::from(stride) - half;
+                    (1.0 - (place.clamp(0.0, input.shape[axis] as f64 - 1.0) - from as f64).abs())
+                        .max(0.0)
+                };
+            Array::from_fn(&shape, |at| {
+                let term = |from: Vec<usize>| {
+                    let share =
+                        weight(rows, 1, from[0], at[1]) * weight(columns, 2, from[1], at[2]);
+                    share * input.at(&[at[0], from[0], from[1], at[3]])
+                };
+                indices(&input.shape[1..3]).map(term).sum()
+            })
         }
         &Op::Concat(Concat { axis }) => {
             shape[axis] = inputs.iter().map(|input| input.shape[axis]).sum();
@@ -204,6 +298,27 @@ pub fn evaluate(op: &Op, inputs: &[&Array], input_scale: f64) -> Array {
             Unary::HardSwish => input.clone().map(|x| x * (x + 3.0).clamp(0.0, 6.0) / 6.0),
             Unary::Sigmoid => input.clone().map(|x| 1.0 / (1.0 + (-x).exp())),
             Unary::Tanh => input.clone().map(f64::tanh),
+            Unary::Gelu(false) => input.clone().map(|x| x * (1.0 + erf(x / 2f64.sqrt())) / 2.0),
+            Unary::Elu(alpha) => {
+                input.clone().map(|x| x.max(0.0) + f64::from(alpha) * x.min(0.0).exp_m1())
+            }
+            Unary::Power(exponent) => input.clone().map(|x| x.powf(exponent.into())),
+            Unary::Neg => input.clone().map(|x| -x),
+            Unary::Rsqrt => input.clone().map(|x| x.powf(-0.5)),
+            Unary::Softplus => input.clone().map(|x| log_sum_exp(&[0.0, x])),
+            Unary::Softsign => input.clone().map(|x| x / (1.0 + x.abs())),
+            Unary::Sign => input.clone().map(|x| f64::from(x > 0.0) - f64::from(x < 0.0)),
+            Unary::Erf => input.clone().map(erf),
+            Unary::Abs => input.clone().map(f64::abs),
+            Unary::Reciprocal => input.clone().map(f64::recip),
+            Unary::Sqrt => input.clone().map(f64::sqrt),
+            Unary::Exp => input.clone().map(f64::exp),
+            Unary::Log => input.clone().map(f64::ln),
+            Unary::Sin => input.clone().map(f64::sin),
+            Unary::Cos => input.clone().map(f64::cos),
+            Unary::Floor => input.clone().map(f64::floor),
+            Unary::Ceil => input.clone().map(f64::ceil),
+            Unary::Round => input.clone().map(f64::round_ties_even),
             _ => unknown(op),
         },
         &Op::Softmax(Softmax { beta }) => {

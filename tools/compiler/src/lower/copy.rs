@@ -78,12 +78,15 @@ pub fn copy_values(
     copy(ends, width, start, loops)
 }
 
+/// Ranks the loops of a copy as its innermost: a long run is best, and otherwise the longest loop.
+pub fn haste(inner: &Loop<2>, width: usize) -> impl Ord + use<> {
+    (inner.strides == [1, 1] && width * inner.count >= 32, inner.count)
+}
+
 fn copy(ends: [Place; 2], width: usize, start: [usize; 2], mut loops: Vec<Loop<2>>) -> Call {
-    // Any order will do, so a long run goes inside, or else the longest loop.
+    // Any order will do, so the fastest loop goes inside.
     loops.retain(|outer| outer.count > 1);
-    loops.sort_by_key(|outer| {
-        Reverse((outer.strides == [1, 1] && width * outer.count >= 32, outer.count))
-    });
+    loops.sort_by_key(|outer| Reverse(haste(outer, width)));
     let (&inner, outer) = loops.split_first().unwrap_or((&Loop::ONCE, &[]));
     let runs = outer.iter().map(|outer| outer.count).product();
     let cost = Expense::copy(runs, inner.count, width == 4 && inner.strides == [1, 1]);

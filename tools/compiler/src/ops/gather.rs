@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 use thumbnet::step::{self, Loop, Move};
 
 use super::operator::*;
+use crate::lower::copy::haste;
 use crate::lower::loops::around;
 
 /// Picks along an axis of the first input, which may be a constant table, by the indices in the
@@ -61,7 +62,7 @@ impl Operator for Gather {
             Loop { count: stride, strides: [1, 1] },
             Loop { count: rows, strides: [len * stride, indices * stride] },
         ];
-        loops.sort_by_key(|outer| outer.count);
+        loops.sort_by_key(|outer| haste(outer, width));
         let (start, outer, inner) = ([0usize; 2], [loops[0]], loops[1]);
         let (slice, words) =
             (spell!(Move { width, start, inner, outer }), site.inputs[1].element.bytes() / 4);

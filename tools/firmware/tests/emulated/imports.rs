@@ -7,10 +7,8 @@ use std::{env, fs};
 
 use thumbnet_build::Model;
 use thumbnet_build::compile::Goal;
-use thumbnet_build::graph::Element;
+use thumbnet_build::graph::{Element, Tensor};
 use thumbnet_firmware::{Cpu, Runner, Subject};
-
-use crate::floats;
 
 fn exports() -> Vec<PathBuf> {
     let committed = Path::new(env!("CARGO_MANIFEST_DIR")).join("../compiler/tests/exports");
@@ -37,10 +35,17 @@ fn exports_give_their_goldens_on_every_core() {
         let outcomes = firmware.unwrap().run(&inputs).unwrap();
         for (index, golden) in beside("out.bin").enumerate() {
             let found = &outcomes[index].outputs;
-            let is_real = models[index].graph.tensors.iter().all(|t| t.element == Element::F32);
-            let close = found.len() == golden.len()
-                && floats(found).iter().zip(floats(&golden)).all(|(a, b)| (a - b).abs() <= 1e-4);
-            assert!(*found == golden || (is_real && close), "{} on {cpu}", paths[index].display());
+            let (model, mut host) = (&models[index], models[index].runner().unwrap());
+            let is_int8 = |tensor: &Tensor| matches!(tensor.element, Element::I8(_));
+            // Where another runtime gave the golden, the compiler's own test bounds the host's error.
+            let agrees = if model.graph.tensors.iter().any(is_int8) {
+                *found == golden || *found == host.run_raw(inputs[index]).unwrap()
+            } else {
+                let [found, golden] = [found, &golden].map(|bytes| host.decode(bytes).unwrap());
+                found.len() == golden.len()
+                    && found.iter().zip(golden).all(|(a, b)| (a - b).abs() <= 1e-4)
+            };
+            assert!(agrees, "{} on {cpu}", paths[index].display());
         }
     }
 }

@@ -64,12 +64,12 @@ impl Builder {
         }
         tile.copies.iter().enumerate().try_fold(x.clone(), |x, (axis, &copies)| {
             let [rows, len, inner] = around(x.shape(), axis);
-            self.repeat(&x, [rows, len * inner], axis, copies)
+            self.repeat_rows(&x, [rows, len * inner], axis, copies)
         })
     }
 
     /// Repeats each of the rows that `x` is read as, which lengthens an axis.
-    fn repeat(
+    fn repeat_rows(
         &mut self,
         x: &Value,
         [rows, len]: [usize; 2],
@@ -100,7 +100,7 @@ impl Builder {
             let [rows, len, inner] = around(&shape, axis);
             let copies = indices.len() / len;
             if copies > 0 && indices.iter().copied().eq((0..copies * len).map(|at| at / copies)) {
-                return b.repeat(x, [rows * len, inner], axis, copies);
+                return b.repeat_rows(x, [rows * len, inner], axis, copies);
             }
             // Indices that always come in consecutive blocks need one entry for each block.
             let runs = indices.chunk_by(|a, b| a + 1 == *b);
