@@ -8,7 +8,7 @@ use bytemuck::Pod;
 use super::arithmetic::Rescale;
 use super::frame::{Frame, Step};
 use super::walk::{Band, Loop, outer_turns, walk};
-use crate::kernel::dot::dots;
+use crate::kernel::dot::Rows;
 use crate::kernel::memory::Source;
 use crate::kernel::{BASELINE, SOFT_FLOAT};
 
@@ -49,27 +49,37 @@ impl<const RANK: usize> Products<RANK> {
     }
 }
 
-/// Fills `output` with the products of one row and consecutive others, `N` at a time.
+/// Fills groups of `N` outputs from the `sums` that start at `first`, and gives the next start.
 #[inline(always)]
-fn fill<T: Copy, S: Copy + Default, const N: usize>(
-    (operands, mut first, depth): ([Source<T>; 2], [usize; 2], usize),
-    output: &[Cell<T>],
-    add: impl Fn(S, T, T) -> S + Copy,
+fn fill<T, S: Copy, const N: usize>(
+    (mut first, depth): ([usize; 2], usize),
+    output: &[[Cell<T>; N]],
+    sums: impl Fn([usize; 2]) -> Option<[S; N]>,
     finish: impl Fn(S) -> T,
-) -> Option<()> {
-    let (groups, rest) = output.as_chunks::<N>();
-    for group in groups {
-        let sums = dots::<T, S, N>(operands, first, depth, add)?;
+) -> Option<[usize; 2]> {
+    for group in output {
+        let sums = sums(first)?;
         for column in 0..N {
             group[column].set(finish(sums[column]));
         }
         first[1] += N * depth;
     }
-    for value in rest {
-        value.set(finish(dots::<T, S, 1>(operands, first, depth, add)?[0]));
-        first[1] += depth;
-    }
-    Some(())
+    Some(first)
+}
+
+/// As many sums as there are registers for.
+const INT8_GROUP: usize = if BASELINE { 2 } else { 4 };
+const REAL_GROUP: usize = if SOFT_FLOAT { 1 } else { 4 };
+
+/// Out of line, so that the loop has every register.
+#[inline(never)]
+fn int8_sums<const N: usize>(
+    operands: [Source<i8>; 2],
+    first: [usize; 2],
+    depth: usize,
+    zero_point: i32,
+) -> Option<[i32; N]> {
+    Some(Rows::new(operands, first, depth)?.dots(zero_point))
 }
 
 /// int8 matrices times the transposes of others.
@@ -100,15 +110,14 @@ impl<const RANK: usize> Step for MatMul<RANK> {
             #[inline(always)]
             |operands, first, output| {
                 // The second zero point takes the same from every sum of the row.
-                let total = |sum: i32, a, _| sum + i32::from(a) - zero_a;
-                let offset = zero_b * dots::<i8, i32, 1>(operands, first, depth, total)?[0];
-                let add = move |sum: i32, a, b| sum + (i32::from(a) - zero_a) * i32::from(b);
-                let finish = |sum: i32| self.output.apply_to_any(sum - offset);
-                if BASELINE {
-                    fill::<_, _, 2>((operands, first, depth), output, add, finish)
-                } else {
-                    fill::<_, _, 4>((operands, first, depth), output, add, finish)
-                }
+                let row = Rows::<_, 1>::new([operands[0]; 2], [first[0]; 2], depth)?;
+                let [total] = row.fold([-zero_a * depth as i32], |sum, a, _| sum + i32::from(a));
+                let finish = |sum: i32| self.output.apply_to_any(sum - zero_b * total);
+                let (groups, rest) = output.as_chunks::<INT8_GROUP>();
+                let sums = |first| int8_sums(operands, first, depth, zero_a);
+                let first = fill((first, depth), groups, sums, finish)?;
+                let sum = |first| int8_sums::<1>(operands, first, depth, zero_a);
+                fill((first, depth), rest.as_chunks().0, sum, finish).map(drop)
             },
         )
     }
@@ -134,12 +143,12 @@ impl<const RANK: usize> Step for RealMatMul<RANK> {
             rows,
             #[inline(always)]
             |operands, first, output| {
-                let (row, add) = ((operands, first, self.over.depth), |sum: f32, a, b| sum + a * b);
-                if SOFT_FLOAT {
-                    fill::<f32, _, 1>(row, output, add, |sum| sum)
-                } else {
-                    fill::<f32, _, 4>(row, output, add, |sum| sum)
-                }
+                let (depth, add) = (self.over.depth, |sum: f32, a, b| sum + a * b);
+                let (groups, rest) = output.as_chunks::<REAL_GROUP>();
+                let sums = |first| Some(Rows::new(operands, first, depth)?.fold([0.0; _], add));
+                let first = fill((first, depth), groups, sums, |sum| sum)?;
+                let sum = |first| Some(Rows::new(operands, first, depth)?.fold([0.0], add));
+                fill((first, depth), rest.as_chunks().0, sum, |sum| sum).map(drop)
             },
         )
     }

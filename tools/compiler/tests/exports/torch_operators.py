@@ -147,6 +147,7 @@ BLOCKS: dict[str, Block] = {
     "arg_min": alone(lambda x: x.argmin(-1, keepdim=True).float() + x),
     "l2": alone(lambda x: F.normalize(x, dim=1)),
     "layer_norm": lambda x: randomised(nn.LayerNorm(x.shape[between(1, x.ndim - 1) :])),
+    "rms_norm": alone(lambda x: x * (x.pow(2).mean(1, keepdim=True) + 1e-3).rsqrt()),
     "group_norm": lambda x: randomised(pick([nn.GroupNorm(2, 4), layer("InstanceNorm", x)(4, affine=True)])),
     "matmul": with_partner(lambda x, y: x @ y.transpose(-1, -2)),
     "masked": masked,

@@ -32,6 +32,14 @@ fn every_unsupported_node_is_named_with_advice() {
 }
 
 #[test]
+fn a_small_file_cannot_ask_for_a_huge_model() {
+    let refused = |name| export("refused").join(name);
+    assert_refused(&refused("recursion.onnx"), &["\"f0\" calls itself"]);
+    assert_refused(&refused("doubling.onnx"), &["its functions come to"]);
+    assert_refused(&refused("huge_tile.onnx"), &["(Tile)", "past the limit"]);
+}
+
+#[test]
 fn missing_empty_foreign_and_truncated_files() {
     let folder = tempfile::tempdir().unwrap();
     assert_refused(&folder.path().join("absent.tflite"), &["os error 2"]);

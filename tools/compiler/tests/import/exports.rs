@@ -164,3 +164,25 @@ fn expanded_weights_are_reported() {
     assert_eq!(stored("keras_74_dynamic.tflite").as_deref(), Some("dynamic-range int8"));
     assert_eq!((stored("keras_45_f32.tflite"), stored("keras_3_float_ends.tflite")), (None, None));
 }
+
+#[test]
+fn a_norm_that_was_exported_as_arithmetic_is_one_node() {
+    for (block, norm) in [
+        ("_layer_norm_", "layer norm"),
+        ("_transformer_", "layer norm"),
+        ("_rms_norm_", "rms norm"),
+    ] {
+        let is_real = |name: &str| name.contains(block) && !name.contains("int8");
+        let paths =
+            Vec::from_iter(models().into_iter().filter(|path| is_real(&path.to_string_lossy())));
+        assert!(!paths.is_empty(), "no {block}");
+        for path in paths {
+            let operators = operators(&Model::open(&path).unwrap());
+            assert!(
+                operators.contains(&norm) && !operators.contains(&"mean"),
+                "{}: {operators:?}",
+                path.display()
+            );
+        }
+    }
+}

@@ -8,6 +8,7 @@ mod arithmetic;
 mod array;
 mod choice;
 mod indexing;
+mod layer_norm;
 mod layers;
 mod layout;
 mod loops;
@@ -202,6 +203,7 @@ impl Builder {
             return Err(Error::Unsupported(refusals));
         }
         graph.validate()?;
+        layer_norm::restore(&mut graph);
         graph.simplify();
         let is_real =
             |node: &Node| matches!(node.op, Op::Conv(_)) && graph[node.output()].element.is_real();
