@@ -3,7 +3,7 @@
 use core::marker::PhantomData;
 
 use super::memory::Source;
-use super::opaque;
+use super::{SOFT_FLOAT, opaque};
 
 /// One row of a tensor, and `N` consecutive rows of another.
 pub struct Rows<'a, T, const N: usize> {
@@ -25,9 +25,18 @@ impl<'a, T: Copy, const N: usize> Rows<'a, T, N> {
         Some(Self { ends, left: depth, depth, borrow: PhantomData })
     }
 
+    /// Where the values that are left start, in the one row and in the first of the others.
+    #[inline(always)]
+    fn starts(&self) -> (*const T, *const T) {
+        (self.ends[0].wrapping_sub(self.left), self.ends[1].wrapping_sub(self.left))
+    }
+
     /// Folds each value of the one row with that of each other row.
     #[inline(always)]
     pub fn fold<S: Copy>(self, mut sums: [S; N], add: impl Fn(S, T, T) -> S) -> [S; N] {
+        if self.left == 0 {
+            return sums;
+        }
         let (a, mut others) = (self.ends[0], [self.ends[1]; N]);
         unroll!(row < N => { others[row] = opaque(others[row].wrapping_add(row * self.depth)); });
         // One index, which counts up to zero, serves every row and ends the loop.
@@ -41,6 +50,28 @@ impl<'a, T: Copy, const N: usize> Rows<'a, T, N> {
             at = opaque(core::ptr::without_provenance::<u8>((at + 1) as usize)).addr() as isize;
         }
         sums
+    }
+}
+
+impl<const N: usize> Rows<'_, f32, N> {
+    /// The sum of the products with each other row.
+    #[inline(always)]
+    pub fn dots(self) -> [f32; N] {
+        let (mut a, mut b) = self.starts();
+        let (end, mut sums) = (a.wrapping_add(self.left & !3), [0.0; N]);
+        // An FPU loads only from fixed offsets, so four values share each move of the pointers.
+        while a != end && !SOFT_FLOAT {
+            // SAFETY: four values of each row are left.
+            unsafe {
+                unroll!(row < N => {
+                    let other = b.add(row * self.depth);
+                    unroll!(at < 4 => { sums[row] += *a.add(at) * *other.add(at); });
+                });
+                (a, b) = (opaque(a.add(4)), opaque(b.add(4)));
+            }
+        }
+        let left = if SOFT_FLOAT { self.left } else { self.left & 3 };
+        Self { left, ..self }.fold(sums, |sum, a, b| sum + a * b)
     }
 }
 
@@ -60,8 +91,7 @@ impl<const N: usize> Rows<'_, i8, N> {
     #[inline(always)]
     fn words(self, zero_point: i32) -> (Self, [i32; N]) {
         use core::arch::asm;
-        let [mut a, mut b] =
-            [self.ends[0].wrapping_sub(self.left), self.ends[1].wrapping_sub(self.left)];
+        let (mut a, mut b) = self.starts();
         let (end, mut sums) = (a.wrapping_add(self.left & !3), [0; N]);
         let offsets = u32::from(zero_point.wrapping_neg() as u16) * 0x1_0001;
         while a != end {

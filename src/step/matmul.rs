@@ -23,14 +23,21 @@ pub struct Products<const RANK: usize> {
     pub outer: [Loop<2>; RANK],
 }
 
+/// One row of the first operand.
+struct Row<'a, T> {
+    operands: [Source<'a, T>; 2],
+    /// Where it starts, and where the rows that it meets do.
+    first: [usize; 2],
+    output: &'a [Cell<T>],
+}
+
 impl<const RANK: usize> Products<RANK> {
-    /// Calls `row` with both operands, where it starts in each, and the outputs that it gives.
     #[inline(always)]
     fn each<T: Pod>(
         &self,
         frame: Frame,
         rows: Range<usize>,
-        row: impl Fn([Source<T>; 2], [usize; 2], &[Cell<T>]) -> Option<()>,
+        row: impl Fn(Row<T>) -> Option<()>,
     ) -> Option<()> {
         let (Band { loops, first, skipped }, memory) =
             (Band::new(self.outer, rows), frame.shared());
@@ -41,7 +48,7 @@ impl<const RANK: usize> Products<RANK> {
             first,
             #[inline(always)]
             |first| {
-                row(operands, first, output.get(..self.columns)?)?;
+                row(Row { operands, first, output: output.get(..self.columns)? })?;
                 output = output.get(self.columns..)?;
                 Some(())
             },
@@ -49,38 +56,81 @@ impl<const RANK: usize> Products<RANK> {
     }
 }
 
-/// Fills groups of `N` outputs from the `sums` that start at `first`, and gives the next start.
-#[inline(always)]
-fn fill<T, S: Copy, const N: usize>(
-    (mut first, depth): ([usize; 2], usize),
-    output: &[[Cell<T>; N]],
-    sums: impl Fn([usize; 2]) -> Option<[S; N]>,
-    finish: impl Fn(S) -> T,
-) -> Option<[usize; 2]> {
-    for group in output {
-        let sums = sums(first)?;
-        for column in 0..N {
-            group[column].set(finish(sums[column]));
+/// How one type sums and finishes its products. Closures would not always be inlined.
+trait Summing: Copy {
+    type Value: Copy;
+    type Sum: Copy;
+
+    fn sums<const N: usize>(self, rows: Rows<Self::Value, N>) -> [Self::Sum; N];
+
+    fn finish(self, sum: Self::Sum) -> Self::Value;
+
+    /// Fills the outputs of one row, `N` at a time and then singly.
+    #[inline(always)]
+    fn fill<const N: usize>(self, row: Row<Self::Value>, depth: usize) -> Option<()> {
+        let Row { operands, mut first, output } = row;
+        let (groups, rest) = output.as_chunks::<N>();
+        for group in groups {
+            let sums = self.sums::<N>(Rows::new(operands, first, depth)?);
+            for column in 0..N {
+                group[column].set(self.finish(sums[column]));
+            }
+            first[1] += N * depth;
         }
-        first[1] += N * depth;
+        for value in rest {
+            value.set(self.finish(self.sums::<1>(Rows::new(operands, first, depth)?)[0]));
+            first[1] += depth;
+        }
+        Some(())
     }
-    Some(first)
+}
+
+#[derive(Clone, Copy)]
+struct Int8<'a> {
+    zero_point: i32,
+    /// What the second operand's zero point adds to every sum of the row.
+    excess: i32,
+    output: &'a Rescale,
+}
+
+impl Summing for Int8<'_> {
+    type Value = i8;
+    type Sum = i32;
+
+    // Out of line where registers are few, so that the loop has them all.
+    #[cfg_attr(thumb2, inline(always))]
+    #[cfg_attr(not(thumb2), inline(never))]
+    fn sums<const N: usize>(self, rows: Rows<i8, N>) -> [i32; N] {
+        rows.dots(self.zero_point)
+    }
+
+    #[inline(always)]
+    fn finish(self, sum: i32) -> i8 {
+        self.output.apply_to_any(sum.wrapping_sub(self.excess))
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Real;
+
+impl Summing for Real {
+    type Value = f32;
+    type Sum = f32;
+
+    #[inline(always)]
+    fn sums<const N: usize>(self, rows: Rows<f32, N>) -> [f32; N] {
+        rows.dots()
+    }
+
+    #[inline(always)]
+    fn finish(self, sum: f32) -> f32 {
+        sum
+    }
 }
 
 /// As many sums as there are registers for.
 const INT8_GROUP: usize = if BASELINE { 2 } else { 4 };
 const REAL_GROUP: usize = if SOFT_FLOAT { 1 } else { 4 };
-
-/// Out of line, so that the loop has every register.
-#[inline(never)]
-fn int8_sums<const N: usize>(
-    operands: [Source<i8>; 2],
-    first: [usize; 2],
-    depth: usize,
-    zero_point: i32,
-) -> Option<[i32; N]> {
-    Some(Rows::new(operands, first, depth)?.dots(zero_point))
-}
 
 /// int8 matrices times the transposes of others.
 ///
@@ -108,16 +158,12 @@ impl<const RANK: usize> Step for MatMul<RANK> {
             frame,
             rows,
             #[inline(always)]
-            |operands, first, output| {
-                // The second zero point takes the same from every sum of the row.
-                let row = Rows::<_, 1>::new([operands[0]; 2], [first[0]; 2], depth)?;
-                let [total] = row.fold([-zero_a * depth as i32], |sum, a, _| sum + i32::from(a));
-                let finish = |sum: i32| self.output.apply_to_any(sum - zero_b * total);
-                let (groups, rest) = output.as_chunks::<INT8_GROUP>();
-                let sums = |first| int8_sums(operands, first, depth, zero_a);
-                let first = fill((first, depth), groups, sums, finish)?;
-                let sum = |first| int8_sums::<1>(operands, first, depth, zero_a);
-                fill((first, depth), rest.as_chunks().0, sum, finish).map(drop)
+            |row| {
+                let own = Rows::<_, 1>::new([row.operands[0]; 2], [row.first[0]; 2], depth)?;
+                let [total] = own.fold([-zero_a * depth as i32], |sum, a, _| sum + i32::from(a));
+                let summing =
+                    Int8 { zero_point: zero_a, excess: zero_b * total, output: &self.output };
+                summing.fill::<INT8_GROUP>(row, depth)
             },
         )
     }
@@ -142,14 +188,7 @@ impl<const RANK: usize> Step for RealMatMul<RANK> {
             frame,
             rows,
             #[inline(always)]
-            |operands, first, output| {
-                let (depth, add) = (self.over.depth, |sum: f32, a, b| sum + a * b);
-                let (groups, rest) = output.as_chunks::<REAL_GROUP>();
-                let sums = |first| Some(Rows::new(operands, first, depth)?.fold([0.0; _], add));
-                let first = fill((first, depth), groups, sums, |sum| sum)?;
-                let sum = |first| Some(Rows::new(operands, first, depth)?.fold([0.0], add));
-                fill((first, depth), rest.as_chunks().0, sum, |sum| sum).map(drop)
-            },
+            |row| Real.fill::<REAL_GROUP>(row, self.over.depth),
         )
     }
 }
