@@ -30,7 +30,7 @@ pub struct About {
     /// Whether it was trained on light shapes on a dark ground.
     pub dark_background: bool,
     /// How an imported file stored weights that now run, and take flash, as f32.
-    #[serde(skip)]
+    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub expanded_weights: Option<String>,
 }
 

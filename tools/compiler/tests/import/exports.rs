@@ -91,9 +91,10 @@ fn exports_cover_each_operator_in_each_format() {
     }
     let both = "conv, depthwise, dense, max pool, average pool, mean, add, sub, mul, concat, pad, \
                 slice, transpose, reshape, leaky relu, hard swish, sigmoid, tanh, softmax, \
-                tile, gather, resize, matmul, select, div, max, min, sum, abs, exp, log, elu";
+                tile, gather, resize, matmul, select, div, max, min, sum, abs, exp, log";
     let int8 = "relu6, convert, prelu, squared difference, rsqrt, l2 norm";
-    let onnx = "clip, log-softmax, layer norm, arg max, arg min, compare, pow, sqrt, erf, softplus";
+    let onnx =
+        "clip, log-softmax, layer norm, arg max, arg min, compare, pow, sqrt, erf, elu, softplus";
     for (format, own) in [("int8", int8), ("onnx", onnx)] {
         for operator in both.split(", ").chain(own.split(", ")) {
             assert!(seen.contains(&(format, operator)), "no {operator} in {format}");

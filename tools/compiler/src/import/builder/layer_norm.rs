@@ -91,14 +91,19 @@ impl Expansion<'_> {
         Polynomial::term(powers, vec![1.0; self.len])
     }
 
-    fn operand(&self, id: TensorId) -> Option<Polynomial> {
-        let tensor = &self.graph[id];
-        let (last, rows) = tensor.shape.split_last()?;
+    fn operand(&self, node: &Node, operand: usize) -> Option<Polynomial> {
+        let (id, output) = (node.inputs[operand], &self.graph[node.output()]);
+        let (tensor, rows) = (&self.graph[id], &self.shape[..self.shape.len() - 1]);
+        let (last, leading) = tensor.shape.split_last()?;
+        // Arithmetic on statistics alone has one value for each row, under any shape.
+        let is_statistic = output.values() == rows.iter().product();
         if tensor.constant.is_none() {
-            let fits = rows == &self.shape[..self.shape.len() - 1] && [1, self.len].contains(last);
+            let fits = leading == rows && [1, self.len].contains(last)
+                || is_statistic && tensor.values() == output.values();
             return self.known.get(&id).filter(|_| fits).cloned();
         }
-        let fits = tensor.values() == *last && [1, self.len].contains(last);
+        let fits =
+            tensor.values() == 1 || !is_statistic && [tensor.values(), *last] == [self.len; 2];
         let values = fits.then(|| tensor.reals())??.into_iter().map(f64::from);
         Some(Polynomial::term(ONE, values.cycle().take(self.len).collect()))
     }
@@ -108,15 +113,20 @@ impl Expansion<'_> {
         if let (Op::Reshape, [input]) = (&node.op, &node.inputs[..]) {
             return self.known.get(input).cloned();
         }
-        let a = self.operand(node.inputs[0])?;
+        let a = self.operand(node, 0)?;
         let result = match node.op {
-            Op::Reduce(_) if is_row_mean(self.graph, node) => a.mean()?,
+            Op::Reduce(_)
+                if is_row_mean(self.graph, node)
+                    && self.graph[node.inputs[0]].shape == self.shape =>
+            {
+                a.mean()?
+            }
             Op::Unary(Unary::Rsqrt) => self.root(&a, FACTOR)?,
             Op::Unary(Unary::Sqrt) => self.root(&a, DIVISOR)?,
             Op::Unary(Unary::Reciprocal) if a == self.unit(DIVISOR) => self.unit(FACTOR),
             Op::Unary(Unary::Clamp(clamp)) => self.clamped(a, clamp)?,
             Op::Binary(Binary { kind, clamp }) => {
-                let b = self.operand(node.inputs[1])?;
+                let b = self.operand(node, 1)?;
                 let result = match kind {
                     BinaryKind::Add => a.add(&b, 1.0),
                     BinaryKind::Sub => a.add(&b, -1.0),

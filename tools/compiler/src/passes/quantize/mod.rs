@@ -30,6 +30,7 @@ pub fn quantize(model: &Model, examples: &[f32]) -> Result<Model> {
     ensure!(!examples.is_empty(), "there are no examples to calibrate on");
 
     let mut model = model.clone();
+    model.about.expanded_weights = None;
     model.graph.simplify();
     channel_arithmetic_to_depthwise(&mut model.graph);
     balance::input(&mut model, examples);
