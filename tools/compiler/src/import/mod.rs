@@ -82,8 +82,8 @@ fn unknown_operator(operator: &str) -> Error {
         "export the model in evaluation mode, or make the noise an input"
     } else if is_any(&["nonzero", "unique", "compress"]) || operator == "where" {
         "its output's size would depend on the input, so choose with a three-operand `where` instead"
-    } else if is_any(&["einsum"]) {
-        "write it with `matmul` and `transpose`"
+    } else if operator == "attention" || operator == "rotaryembedding" {
+        "export with an opset below 23, which writes it as simpler operators"
     } else if is_any(&["conv3d"]) {
         "fold the third direction into the channels or the batch"
     } else {

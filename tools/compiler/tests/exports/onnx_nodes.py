@@ -65,6 +65,13 @@ def scatter() -> Nodes:
     return [*updates, *constants, last]
 
 
+def einsum() -> Nodes:
+    pair = pick(["bhid,bhjd->bhij", "...id,...jd->...ji", "bcij,bdij->dbc", "bhid,bhje->bhde", "bhid,bhid->h"])
+    both = [*node("Tanh", output="a"), helper.make_node("Einsum", ["x", "a"], ["y"], equation=pair)]
+    weighted = node("Einsum", np.random.normal(0, 0.3, [4, 8, 3]), equation="bhid,hdo->bio")
+    return pick([both, both, weighted, node("Einsum", equation="bhid->dh")])
+
+
 NODES: dict[str, Callable[[], Nodes]] = {
     "nearest": lambda: resize("nearest"),
     "linear": lambda: resize("linear"),
@@ -79,6 +86,7 @@ NODES: dict[str, Callable[[], Nodes]] = {
     "threshold": lambda: node("ThresholdedRelu", alpha=0.4),
     "infinite": infinite,
     "scatter": scatter,
+    "einsum": einsum,
 }
 
 

@@ -96,7 +96,7 @@ impl Expansion<'_> {
         let (tensor, rows) = (&self.graph[id], &self.shape[..self.shape.len() - 1]);
         let (last, leading) = tensor.shape.split_last()?;
         // Arithmetic on statistics alone has one value for each row, under any shape.
-        let is_statistic = output.values() == rows.iter().product();
+        let is_statistic = output.values() == rows.iter().product::<usize>();
         if tensor.constant.is_none() {
             let fits = leading == rows && [1, self.len].contains(last)
                 || is_statistic && tensor.values() == output.values();

@@ -2,6 +2,7 @@
 
 use super::{Builder, Value};
 use crate::Result;
+use crate::error::invalid;
 use crate::graph::{Op, Resize, Sampling};
 use crate::lower::loops::around;
 use crate::tensor::count;
@@ -15,14 +16,16 @@ impl Builder {
         nearest: impl Fn(f32) -> f32,
     ) -> Result<Value> {
         self.spend(count(&[len])?)?;
-        let last = x.shape()[axis].saturating_sub(1);
+        let last = x.shape()[axis].checked_sub(1).ok_or(invalid!("its input is empty"))?;
         let source = |output| (nearest(output as f32) as usize).min(last);
         self.pick(x, axis, &Vec::from_iter((0..len).map(source)))
     }
 
     /// Interpolates `[batch, rows, columns, channels]`.
     pub fn resize_image(&mut self, x: &Value, resize: Resize) -> Result<Value> {
-        self.spend(resize.rows.len.saturating_add(resize.columns.len))?;
+        // Each row of the batch, and each column, takes an entry in a table.
+        let rows = resize.rows.len.saturating_mul(x.shape().first().copied().unwrap_or(1));
+        self.spend(rows.saturating_add(resize.columns.len))?;
         self.shaped_node(Op::Resize(resize), std::slice::from_ref(x), self.element_of(x))
     }
 

@@ -1,6 +1,7 @@
 //! Reads ONNX files.
 
 mod constants;
+mod einsum;
 mod functions;
 mod norms;
 mod operators;

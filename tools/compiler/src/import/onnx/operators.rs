@@ -31,6 +31,7 @@ impl Reader<'_> {
             "ConvTranspose" => self.transposed_conv(node),
             "Gemm" => self.gemm(node),
             "MatMul" => self.two(node, Builder::matmul),
+            "Einsum" => self.einsum(node),
             "BatchNormalization" => self.batch_norm(node),
             "LayerNormalization" => self.layer_norm(node, NormalizeKind::Layer),
             "RMSNormalization" => self.layer_norm(node, NormalizeKind::Rms),
