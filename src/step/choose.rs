@@ -50,8 +50,10 @@ impl Relation {
 pub struct Compare<const RANK: usize> {
     /// What is asked of each pair.
     pub relation: Relation,
-    /// How int8 inputs are brought to one scale; `None` for f32.
+    /// How int8 inputs are brought to one scale; `None` for f32 and int32.
     pub terms: Option<[Term; 2]>,
+    /// Whether the inputs are f32.
+    pub real: bool,
     /// The loops over the output, from the inside out, with the strides of both inputs.
     pub loops: [Loop<2>; RANK],
 }
@@ -66,7 +68,8 @@ impl<const RANK: usize> Step for Compare<RANK> {
     fn run_rows(&self, frame: Frame, rows: Range<usize>) -> Option<()> {
         match &self.terms {
             Some(terms) => self.each(frame, rows, |a, b| self.relation.holds_for_int8(terms, a, b)),
-            None => self.each(frame, rows, |a: f32, b| self.relation.holds(a, b)),
+            None if self.real => self.each(frame, rows, |a: f32, b| self.relation.holds(a, b)),
+            None => self.each(frame, rows, |a: i32, b| self.relation.holds(a, b)),
         }
     }
 }

@@ -29,6 +29,8 @@ formulas! {
     Maximum = |a, b: i8| if a > b { a } else { b };
     /// The smaller of two int8 values of one scale.
     Minimum = |a, b: i8| if a < b { a } else { b };
+    /// The sum of two indices.
+    IndexSum = |a, b: i32| a.wrapping_add(b);
     /// The larger of two f32 values.
     RealMaximum = |a, b: f32| if a > b { a } else { b };
     /// The smaller of two f32 values.

@@ -64,6 +64,7 @@ formulas! {
     Cos, "cos", false, Clamp::NONE, |x| sine(x, 0.5);
     Floor, "floor", true, Clamp::NONE, |x| libm::floorf(x);
     Ceil, "ceil", true, Clamp::NONE, |x| libm::ceilf(x);
+    Trunc, "trunc", true, Clamp::NONE, |x| libm::truncf(x);
     Round, "round", true, Clamp::NONE, |x| libm::rintf(x);
     Sign, "sign", true, Clamp::NONE, |x| if x == 0.0 { 0.0 } else { 1f32.copysign(x) };
 }

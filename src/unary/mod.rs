@@ -98,6 +98,8 @@ functions! {
     Ceil = elementary::Ceil,
     /// The nearest whole number, with ties to even.
     Round = elementary::Round,
+    /// The whole part.
+    Trunc = elementary::Trunc,
     /// -1, 0 or 1.
     Sign = elementary::Sign,
 }

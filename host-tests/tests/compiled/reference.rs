@@ -316,6 +316,7 @@ pub fn evaluate(op: &Op, inputs: &[&Array], input_scale: f64) -> Array {
             Unary::Log => input.clone().map(f64::ln),
             Unary::Sin => input.clone().map(f64::sin),
             Unary::Cos => input.clone().map(f64::cos),
+            Unary::Trunc => input.clone().map(f64::trunc),
             Unary::Floor => input.clone().map(f64::floor),
             Unary::Ceil => input.clone().map(f64::ceil),
             Unary::Round => input.clone().map(f64::round_ties_even),

@@ -9,7 +9,7 @@ use thumbnet_build::graph::{
 use super::Builder;
 use crate::reference::Array;
 
-const FUNCTIONS: [Unary; 19] = {
+const FUNCTIONS: [Unary; 20] = {
     use Unary::*;
     [
         Abs,
@@ -22,6 +22,7 @@ const FUNCTIONS: [Unary; 19] = {
         Sin,
         Cos,
         Floor,
+        Trunc,
         Ceil,
         Round,
         Sign,

@@ -3,9 +3,9 @@
 use serde::{Deserialize, Serialize};
 use thumbnet::int8::{Multiplier, Quantization};
 use thumbnet::step::{
-    Arithmetic, Combine, Maximum, Minimum, Prelu, Product, Quotient, RealMaximum, RealMinimum,
-    RealPower, RealPrelu, RealQuotient, RealSquaredDifference, Rescale, SquaredDifference, Sum,
-    Swapped, Term,
+    Arithmetic, Combine, IndexSum, Maximum, Minimum, Prelu, Product, Quotient, RealMaximum,
+    RealMinimum, RealPower, RealPrelu, RealQuotient, RealSquaredDifference, Rescale,
+    SquaredDifference, Sum, Swapped, Term,
 };
 use thumbnet::unary::Clamp;
 
@@ -93,6 +93,9 @@ impl Operator for Binary {
         check_clamp(self.clamp)?;
         match self.kind {
             BinaryKind::Max | BinaryKind::Min => check_same_steps(inputs, outputs[0])?,
+            BinaryKind::Add if outputs[0].element == INDEX => {
+                return check_same_steps(inputs, outputs[0]);
+            }
             BinaryKind::Pow => check_type(inputs, outputs[0], Element::is_real)?,
             _ => {}
         }
@@ -113,6 +116,7 @@ impl Operator for Binary {
     fn quantize(&self, inputs: &mut Vec<Tensor>, outputs: &mut [Tensor]) {
         let element = outputs[0].element;
         match self.kind {
+            _ if element == INDEX => {}
             BinaryKind::Max | BinaryKind::Min => {
                 inputs.iter_mut().for_each(|input| input.convert(element));
             }
@@ -138,6 +142,10 @@ impl Operator for Binary {
         match site.outputs[0].element {
             Element::F32 => self.lower_real(site, &pairs),
             Element::I8(output) => self.lower_int8(site, &pairs, output),
+            INDEX => {
+                let sum = pairs.lower(spell!(IndexSum {}), site.outputs[0]);
+                Ok(sum.then(clamp_output(site.outputs[0], self.clamp)?))
+            }
             other => Err(no_kernel(other)),
         }
     }

@@ -32,7 +32,7 @@ impl Operator for Compare {
 
     fn check(&self, inputs: &[&Tensor], outputs: &[&Tensor]) -> Result<()> {
         ensure!(outputs[0].element == Element::Bool, "it writes {}", outputs[0].element.name());
-        check_type(inputs, inputs[0], is_f32_or_int8)
+        check_type(inputs, inputs[0], |element| is_f32_or_int8(element) || element == INDEX)
     }
 
     fn macs(&self, _: &[&Tensor]) -> usize {
@@ -46,7 +46,7 @@ impl Operator for Compare {
     fn quantize(&self, inputs: &mut Vec<Tensor>, _: &mut [Tensor]) {
         let signal =
             inputs.iter().find(|input| input.constant.is_none()).map(|input| input.element);
-        if let Some(like) = signal {
+        if let Some(like) = signal.filter(|&like| like != INDEX) {
             inputs.iter_mut().for_each(|input| quantize_constant(input, like));
         }
     }
@@ -54,7 +54,8 @@ impl Operator for Compare {
     fn lower(&self, site: &Site) -> Result<Lowered, String> {
         use step::Compare;
         let (relation, inputs) = (self.relation, [site.inputs[0], site.inputs[1]]);
-        let terms = (!inputs[0].element.is_real()).then(|| {
+        let real = inputs[0].element.is_real();
+        let terms = matches!(inputs[0].element, Element::I8(_)).then(|| {
             let steps = inputs.map(|input| input.element.steps());
             // TFLite Micro compares real values, and cannot run if a step is 1 or more.
             let largest = f64::from(steps[0].scale.max(steps[1].scale));
@@ -77,7 +78,7 @@ impl Operator for Compare {
         let shape = broadcast(shapes[0], shapes[1]).map_err(|error| error.to_string())?;
         let loops = &loops_over(&shape, shapes)[..];
         let operands = [Place::Input(0), Place::Input(1), Place::Output(0)];
-        let call = Call::new(spell!(Compare { relation, terms, loops }), operands);
+        let call = Call::new(spell!(Compare { relation, terms, real, loops }), operands);
         Ok(Lowered::new(vec![call], Reuse::Never).reaching_state())
     }
 }

@@ -36,9 +36,11 @@ impl Operator for Convert {
     }
 
     fn quantize(&self, inputs: &mut Vec<Tensor>, outputs: &mut [Tensor]) {
-        // Indices have a kernel only to f32.
-        if matches!(inputs[0].element, Element::I32(_)) {
-            outputs[0].element = Element::F32;
+        // Indices have kernels only to and from f32.
+        match (inputs[0].element, outputs[0].element) {
+            (INDEX, _) => outputs[0].element = Element::F32,
+            (_, INDEX) => inputs[0].element = Element::F32,
+            _ => {}
         }
     }
 

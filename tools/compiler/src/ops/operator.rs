@@ -155,6 +155,9 @@ pub fn check_same_steps(inputs: &[&Tensor], output: &Tensor) -> Result<()> {
     Ok(())
 }
 
+/// The type of indices that are added or compared, as an embedding does before it looks them up.
+pub const INDEX: Element = Element::I32(thumbnet::int8::Quantization::UNSCALED);
+
 /// Whether this is f32 or int8, which nearly every operator has kernels for.
 pub fn is_f32_or_int8(element: Element) -> bool {
     matches!(element, Element::F32 | Element::I8(_))

@@ -109,6 +109,11 @@ def scattered(x: KerasTensor) -> KerasTensor:
     return raw(lambda x: tf.scatter_nd(rows, x[0], [1, x.shape[1] + 2, *x.shape[2:]]))(x)
 
 
+def embedding(x: KerasTensor) -> KerasTensor:
+    """Keras casts the tokens, and wraps the negative ones itself."""
+    return layers.Embedding(9, 4)(3 * ops.tanh(x[:, 0]))
+
+
 BLOCKS: dict[str, Block] = {
     "upsample": lambda x: layers.UpSampling2D(pair(1, 3))(x),
     "nearest": resize(tf.raw_ops.ResizeNearestNeighbor),
@@ -156,6 +161,7 @@ BLOCKS: dict[str, Block] = {
     "matmul_shared": lambda x: raw(lambda a, b: tf.matmul(a, b, transpose_a=True))(x, linear(x[:, :1], 5)),
     "attention": attention,
     "transformer": transformer,
+    "embedding": embedding,
 }
 # These end a model, because they give indices.
 HEADS: dict[str, Block] = {
@@ -165,7 +171,7 @@ HEADS: dict[str, Block] = {
 
 
 def build(name: str) -> keras.Model:
-    image = keras.Input([between(4, 8), between(4, 8), between(1, 4)], pick([None, 1, 1]))
+    image = keras.Input([between(4, 8), between(4, 8), between(1, 4)], 1 if name == "embedding" else pick([None, 1, 1]))
     x = (BLOCKS | HEADS)[name](linear(image, between(3, 6)))
     return keras.Model(image, x if name in HEADS else pick([x, linear(x, 3)]))
 
@@ -195,7 +201,8 @@ def run_alone(model: schema.ModelT, op: schema.OperatorT, values: dict[int, np.n
 def write_mixed_goldens(path: pathlib.Path) -> None:
     """The two runtimes round differently in most layers, so LiteRT runs only what it must."""
     model = flatbuffer_utils.read_model(str(path))
-    freeze_shapes(model, path)
+    if any(code.builtinCode == schema.BuiltinOperator.SHAPE for code in model.operatorCodes):
+        freeze_shapes(model, path)
     graph, (details,) = model.subgraphs[0], Interpreter(str(path)).get_input_details()
     inputs, outputs = [random_input(details, case) for case in range(CASES)], b""
     for x in inputs:

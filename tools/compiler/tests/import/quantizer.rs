@@ -41,7 +41,7 @@ fn every_f32_export_stays_within_a_few_steps() {
         if !model.graph.tensors.iter().any(|t| matches!(t.element, Element::I8(_) | Element::U8(_)))
         {
             // Where a result jumps, an input that is a step off can give quite another one.
-            let jumps = ["compare", "arg max", "arg min", "floor", "sign"];
+            let jumps = ["compare", "arg max", "arg min", "floor", "trunc", "sign"];
             let jumps = model.graph.nodes.iter().any(|node| jumps.contains(&node.op.name()));
             let error = error_in_steps(&model, &examples(&model, 1.0));
             if error.is_nan() || error >= if jumps { 25.0 } else { 5.0 } {

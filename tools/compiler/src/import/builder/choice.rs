@@ -4,7 +4,8 @@ use super::view::View;
 use super::{Array, Builder, Kind, Value};
 use crate::Result;
 use crate::error::{ensure, invalid};
-use crate::graph::{ArgMax, Compare, Element, Op, Quantization, Relation};
+use crate::graph::{ArgMax, Compare, Element, Op, Relation, Unary};
+use crate::ops::operator::INDEX;
 
 fn truth(holds: bool) -> Value {
     Array::scalar(holds.into()).with_kind(Kind::BOOL).into()
@@ -70,8 +71,8 @@ impl Builder {
         let writer = self.graph.nodes.iter().rfind(|node| node.outputs == [view.tensor]);
         let search = writer.filter(|node| matches!(node.op, Op::ArgMax(_))).cloned();
         let search = search.ok_or(invalid!(
-            "it casts to or from integers, which only the result of an arg-max can be; keep the \
-             values in f32, and give any indices as int32 inputs"
+            "it casts to or from int64, or between integers; keep the values in f32, and give any \
+             indices as int32"
         ))?;
         let shape = self.graph[view.tensor].shape.clone();
         let tensor = self.node(search.op, &search.inputs, &shape, element)?;
@@ -80,7 +81,6 @@ impl Builder {
 
     /// Gives a constant or a signal another type.
     pub fn cast(&mut self, x: &Value, kind: Kind) -> Result<Value> {
-        const INT32: Element = Element::I32(Quantization::UNSCALED);
         if let Value::Constant(array) = x {
             return Ok(self.map(&array.with_kind(kind), |value| value)?.into());
         }
@@ -88,14 +88,18 @@ impl Builder {
         match (self.element_of(x), kind) {
             (Element::Bool, Kind::BOOL) => Ok(x.clone()),
             (_, Kind::BOOL) => self.compare(Relation::NotEqual, x, &number(0.0)),
-            (_, Kind::I32) => self.retype_indices(x, INT32),
+            (Element::F32, Kind::I32) => {
+                self.element = Element::F32;
+                self.unary(x, Unary::Trunc).and_then(|whole| self.requantize(&whole, INDEX))
+            }
+            (_, Kind::I32) => self.retype_indices(x, INDEX),
             (_, Kind::I64) => self.retype_indices(x, Element::I64),
             (from, _) => {
                 ensure!(kind.is_real(), "it casts to small integers; keep the model in f32");
                 match from {
                     Element::F32 => Ok(x.clone()),
                     Element::Bool => self.select(x, &number(1.0), &number(0.0)),
-                    Element::I64 => self.retype_indices(x, INT32).and_then(|x| self.convert(&x)),
+                    Element::I64 => self.retype_indices(x, INDEX).and_then(|x| self.convert(&x)),
                     _ => self.convert(x),
                 }
             }
