@@ -374,7 +374,7 @@ pub fn sweeps() -> [Model; 3] {
 
 /// Each shape of window over each count of channels, windows and means too large for 16-bit sums,
 /// and long sums and products.
-fn kernel_sweep() -> Model {
+pub fn kernel_sweep() -> Model {
     let mut builder = Builder::new(0, true);
     let (half, three) = (Axis::valid(2, 2), Axis::valid(3, 2));
     let windows = [(half, half), (Axis::POINT, half), (three.same(5), three.same(6))];

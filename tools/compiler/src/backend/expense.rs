@@ -5,7 +5,8 @@
 
 use thumbnet::step::{Backend, Sweep};
 
-use crate::graph::{Op, Tensor};
+use crate::graph::BinaryKind::{Div, Pow, SquaredDifference};
+use crate::graph::{Binary, Op, Tensor, Unary};
 
 /// A tuned kernel takes less than this many times what its cost model expects.
 pub const TUNED_MARGIN: f32 = 1.3;
@@ -52,6 +53,13 @@ impl Expense {
             (Op::Pool(pool), _) => {
                 let (cells, units) = (pool.window.taps(), outputs[0].values());
                 ((cells + 4) * units, if is_real { 10.0 } else { 4.0 }, 1000.0)
+            }
+            (Op::MatMul, _) => (op.operator().macs(inputs) + 8 * outputs[0].values(), 4.0, 800.0),
+            (Op::Unary(Unary::Power(_)) | Op::Binary(Binary { kind: Pow, .. }), true) => {
+                (values, 300.0, 2000.0)
+            }
+            (Op::Binary(Binary { kind: Div | SquaredDifference, .. }), false) => {
+                (values, 55.0, 1000.0)
             }
             (Op::Unary(_), false) => (values, 6.0, 100.0),
             (Op::Binary(_) | Op::Reduce(_), false) => (values, 14.0, 700.0),

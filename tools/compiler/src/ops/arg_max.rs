@@ -50,6 +50,10 @@ impl Operator for ArgMax {
 
     fn quantize(&self, _: &mut Vec<Tensor>, _: &mut [Tensor]) {}
 
+    fn along(&self, _: &[&Tensor], _: usize) -> Along {
+        Along::Within(self.axis)
+    }
+
     fn lower(&self, site: &Site) -> Result<Lowered, String> {
         use step::ArgMax;
         let (input, smallest) = (site.inputs[0], self.smallest);

@@ -51,6 +51,10 @@ impl Operator for Compare {
         }
     }
 
+    fn along(&self, _: &[&Tensor], _: usize) -> Along {
+        Along::VALUES
+    }
+
     fn lower(&self, site: &Site) -> Result<Lowered, String> {
         use step::Compare;
         let (relation, inputs) = (self.relation, [site.inputs[0], site.inputs[1]]);

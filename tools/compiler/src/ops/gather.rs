@@ -51,6 +51,10 @@ impl Operator for Gather {
         outputs[0].element = inputs[0].element;
     }
 
+    fn along(&self, inputs: &[&Tensor], _: usize) -> Along {
+        if inputs[1].constant.is_some() { Along::Within(self.axis) } else { Along::MIXES_ROWS }
+    }
+
     fn lower(&self, site: &Site) -> Result<Lowered, String> {
         use step::Gather;
         let (input, indices) = (site.inputs[0], site.inputs[1].values());

@@ -53,6 +53,10 @@ impl Operator for MatMul {
         inputs.iter_mut().for_each(|input| quantize_constant(input, outputs[0].element));
     }
 
+    fn along(&self, _: &[&Tensor], _: usize) -> Along {
+        Along::MIXES_ROWS
+    }
+
     fn lower(&self, site: &Site) -> Result<Lowered, String> {
         use step::MatMul;
         let [a, b] = [site.inputs[0], site.inputs[1]];

@@ -73,6 +73,10 @@ impl Operator for Normalize {
         }
     }
 
+    fn along(&self, inputs: &[&Tensor], _: usize) -> Along {
+        Along::Within(inputs[0].shape.len() - 1)
+    }
+
     fn lower(&self, site: &Site) -> Result<Lowered, String> {
         let input = site.inputs[0];
         let len = input.shape[input.shape.len() - 1];

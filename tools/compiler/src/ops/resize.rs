@@ -96,6 +96,10 @@ impl Operator for Resize {
         outputs[0].element = inputs[0].element;
     }
 
+    fn along(&self, _: &[&Tensor], _: usize) -> Along {
+        Along::MIXES_ROWS
+    }
+
     fn lower(&self, site: &Site) -> Result<Lowered, String> {
         let Tensor { shape, element, .. } = site.inputs[0];
         let (input, real) = (Shape::new(shape[1], shape[2], shape[3]), element.is_real());

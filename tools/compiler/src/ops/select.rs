@@ -48,6 +48,10 @@ impl Operator for Select {
         inputs[1..].iter_mut().for_each(|input| input.convert(outputs[0].element));
     }
 
+    fn along(&self, _: &[&Tensor], _: usize) -> Along {
+        Along::VALUES
+    }
+
     fn lower(&self, site: &Site) -> Result<Lowered, String> {
         use step::Select;
         let shapes = [0, 1, 2].map(|input| &site.inputs[input].shape[..]);

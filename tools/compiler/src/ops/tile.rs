@@ -59,6 +59,10 @@ impl Operator for Tile {
         outputs[0].element = inputs[0].element;
     }
 
+    fn along(&self, _: &[&Tensor], _: usize) -> Along {
+        self.copies.iter().position(|&copies| copies > 1).map_or(Along::VALUES, Along::Within)
+    }
+
     fn lower(&self, site: &Site) -> Result<Lowered, String> {
         let Tensor { shape, element, .. } = site.inputs[0];
         let (from, to) = (strides(shape), strides(&self.tiled(shape)));
