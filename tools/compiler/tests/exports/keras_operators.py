@@ -173,7 +173,8 @@ HEADS: dict[str, Block] = {
 def build(name: str) -> keras.Model:
     image = keras.Input([between(4, 8), between(4, 8), between(1, 4)], 1 if name == "embedding" else pick([None, 1, 1]))
     x = (BLOCKS | HEADS)[name](linear(image, between(3, 6)))
-    return keras.Model(image, x if name in HEADS else pick([x, linear(x, 3)]))
+    # LiteRT's int8 root is often a step from the nearest, which a further layer would magnify.
+    return keras.Model(image, x if name in HEADS or name == "sqrt" else pick([x, linear(x, 3)]))
 
 
 def run_alone(model: schema.ModelT, op: schema.OperatorT, values: dict[int, np.ndarray]) -> list[np.ndarray]:
