@@ -35,7 +35,14 @@ impl Operator for Convert {
         seen.values
     }
 
-    fn quantize(&self, _: &mut Vec<Tensor>, _: &mut [Tensor]) {}
+    fn quantize(&self, inputs: &mut Vec<Tensor>, outputs: &mut [Tensor]) {
+        // Indices have kernels only to and from f32.
+        match (inputs[0].element, outputs[0].element) {
+            (INDEX, _) => outputs[0].element = Element::F32,
+            (_, INDEX) => inputs[0].element = Element::F32,
+            _ => {}
+        }
+    }
 
     fn along(&self, _: &[&Tensor], _: usize) -> Along {
         Along::VALUES
