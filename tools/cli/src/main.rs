@@ -7,6 +7,7 @@ extern crate anstream;
 mod board;
 mod commands;
 mod files;
+mod import;
 mod plan;
 mod scores;
 

@@ -28,5 +28,6 @@ mod tensor;
 pub use about::{About, Scaling, Task};
 pub use atomic::write_atomically;
 pub use error::{Error, Refusal, Result};
+pub use import::ImportOptions;
 pub use model::{Format, Model};
 pub use passes::quantize;

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use crate::error::{ensure, invalid};
 use crate::graph::Graph;
-use crate::{About, Result, file, import, write_atomically};
+use crate::{About, ImportOptions, Result, file, import, write_atomically};
 
 /// The largest model file, or ONNX side file, that is read.
 const MAX_FILE_BYTES: u64 = 256 << 20;
@@ -60,11 +60,21 @@ impl Model {
     ///
     /// In a build script, this also tells Cargo to run the script again when the file changes.
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
+        Self::open_with(path, &ImportOptions::new())
+    }
+
+    /// [`open`](Self::open), for a model with state to tie, or with inputs to fix.
+    pub fn open_with(path: impl AsRef<Path>, options: &ImportOptions) -> Result<Self> {
         let path = path.as_ref();
         let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty());
         let open = || {
             let bytes = read_file(path)?;
-            Self::read(&bytes, Format::detect(path, &bytes)?, folder.or(Some(Path::new("."))))
+            Self::read(
+                &bytes,
+                Format::detect(path, &bytes)?,
+                folder.or(Some(Path::new("."))),
+                options,
+            )
         };
         open().map_err(|error| error.in_file(path))
     }
@@ -83,15 +93,29 @@ impl Model {
 
     /// Reads and validates a model that is in memory, and has no side file.
     pub fn from_bytes(bytes: &[u8], format: Format) -> Result<Self> {
-        Self::read(bytes, format, None)
+        Self::read(bytes, format, None, &ImportOptions::new())
     }
 
-    fn read(bytes: &[u8], format: Format, folder: Option<&Path>) -> Result<Self> {
-        let model = match format {
+    fn read(
+        bytes: &[u8],
+        format: Format,
+        folder: Option<&Path>,
+        options: &ImportOptions,
+    ) -> Result<Self> {
+        let mut model = match format {
+            Format::Safetensors if options.fixes_inputs() => {
+                return Err(invalid!(
+                    "its inputs are fixed already; only a .tflite or .onnx file takes sizes and values for them"
+                ));
+            }
             Format::Safetensors => file::read(bytes)?,
-            Format::Tflite => import::tflite::read(bytes)?,
-            Format::Onnx => import::onnx::read(bytes, folder)?,
+            Format::Tflite => import::tflite::read(bytes, options)?,
+            Format::Onnx => import::onnx::read(bytes, folder, options)?,
         };
+        if !options.ties.is_empty() {
+            model.validate()?;
+            model.tie(&options.ties)?;
+        }
         model.validate()?;
         Ok(model)
     }

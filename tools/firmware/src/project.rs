@@ -4,7 +4,7 @@ use std::fs;
 use std::path::Path;
 
 use thumbnet_build::compile::{Goal, Options, Program};
-use thumbnet_build::{Format, Model};
+use thumbnet_build::{Format, ImportOptions, Model};
 use toml_edit::{Array, DocumentMut, Item, Table, value};
 
 use crate::error::At;
@@ -86,7 +86,17 @@ impl Project {
     /// A project that runs the model in this file as fast as the board's memory allows, or an error
     /// that says by how much it does not fit.
     pub fn new(board: &Board, model_path: &Path, options: Options) -> Result<Self> {
-        let model = Model::open(model_path)?;
+        Self::imported(board, model_path, &ImportOptions::new(), options)
+    }
+
+    /// [`new`](Self::new), for a model that needs import options.
+    pub fn imported(
+        board: &Board,
+        model_path: &Path,
+        import: &ImportOptions,
+        options: Options,
+    ) -> Result<Self> {
+        let model = Model::open_with(model_path, import)?;
         let cpu = Cpu::ALL.into_iter().find(|cpu| cpu.target() == board.target);
         let cpu = cpu.ok_or_else(|| Error::Refused(format!("no core runs {}", board.target)))?;
         let within = |asked: Option<usize>, has: usize| asked.unwrap_or(has).min(has);
@@ -194,12 +204,13 @@ fn check_fit(board: &Board, needs: Footprint, model: &Path) -> Result<()> {
     Err(Error::Refused(format!("{model} does not fit {board}: {shortfalls}")))
 }
 
-/// The model's file as it is or, if its weights lie in another, both as one thumbnet file.
+/// The model's file as it is or, if that alone does not give the model, a thumbnet file.
 fn one_file(path: &Path, model: &Model) -> Result<(String, Vec<u8>)> {
     let bytes = fs::read(path).at(path)?;
     let formats =
         [("tflite", Format::Tflite), ("onnx", Format::Onnx), ("safetensors", Format::Safetensors)];
-    match formats.into_iter().find(|&(_, format)| Model::from_bytes(&bytes, format).is_ok()) {
+    let gives_model = |format| Model::from_bytes(&bytes, format).is_ok_and(|it| it == *model);
+    match formats.into_iter().find(|&(_, format)| gives_model(format)) {
         Some((extension, _)) => Ok((format!("model.{extension}"), bytes)),
         None => Ok(("model.safetensors".into(), model.to_bytes()?)),
     }

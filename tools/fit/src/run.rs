@@ -10,7 +10,7 @@ use thumbnet_firmware::Cpu;
 const BATCH: usize = 256;
 
 /// The real values of the model's first output for each of `inputs`, computed on the host or by
-/// firmware for `cpu` in QEMU.
+/// firmware for `cpu` in QEMU. For a model with state, they are consecutive calls from a reset.
 pub fn outputs(model: &Model, inputs: &[f32], cpu: Option<Cpu>) -> Result<Vec<f32>> {
     Ok(all_outputs(model, [inputs], cpu)?.swap_remove(0))
 }
@@ -30,14 +30,21 @@ pub fn all_outputs(
     batches: impl IntoIterator<Item = impl AsRef<[f32]>>,
     cpu: Option<Cpu>,
 ) -> Result<Vec<Vec<f32>>> {
-    let (runner, graph) = (model.runner()?, &model.graph);
+    let (mut runner, graph) = (model.runner()?, &model.graph);
+    let (has_state, mut batches) = (!graph.states.is_empty(), batches.into_iter());
     let mut outputs = vec![Vec::new(); graph.outputs.len()];
-    for inputs in batches {
+    while let Some(inputs) = batches.next() {
         let inputs = inputs.as_ref();
         let cases = match cpu {
             Some(cpu) => {
-                runner.decode(&thumbnet_firmware::run(model, cpu, &runner.encode(inputs)?)?)?
+                let mut raw = runner.encode(inputs)?;
+                // Each run of the emulator starts from a reset.
+                for inputs in batches.by_ref().take(if has_state { usize::MAX } else { 0 }) {
+                    raw.extend(runner.encode(inputs.as_ref())?);
+                }
+                runner.decode(&thumbnet_firmware::run(model, cpu, &raw)?)?
             }
+            None if has_state => runner.run(inputs)?,
             None => {
                 let parts = inputs.par_chunks(BATCH * runner.input_values());
                 let run = parts.map_with(runner.clone(), |runner, part| runner.run(part));

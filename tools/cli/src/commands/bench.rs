@@ -15,6 +15,8 @@ use crate::files::{Files, Kind};
 pub struct Args {
     /// A .safetensors, .tflite or .onnx file
     model: PathBuf,
+    #[command(flatten)]
+    import: crate::import::Import,
     /// The core to build for and emulate
     #[arg(long)]
     cpu: Cpu,
@@ -46,7 +48,7 @@ pub struct Args {
 pub fn run(args: Args) -> anyhow::Result<()> {
     ensure!(args.clock.is_normal() && args.clock > 0.0, "--clock must be above 0 MHz");
     let mut files = Files::default();
-    let model = files.open_model(&args.model)?;
+    let model = files.open_model(&args.model, &args.import)?;
     files.reads(&args.input);
     let output = files.optional(args.output.as_ref(), Kind::Tensors)?;
     let elf = files.optional(args.elf.as_ref(), Kind::Firmware)?;

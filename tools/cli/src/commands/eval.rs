@@ -15,6 +15,8 @@ use crate::scores::{details, to_json};
 pub struct Args {
     /// A .safetensors, .tflite or .onnx file
     model: PathBuf,
+    #[command(flatten)]
+    import: crate::import::Import,
     /// Run the model as firmware for this core, in QEMU
     #[arg(long, conflicts_with = "board")]
     cpu: Option<Cpu>,
@@ -32,7 +34,7 @@ pub struct Args {
 
 pub fn run(args: Args) -> anyhow::Result<()> {
     let (mut files, path) = (Files::default(), &args.source.data);
-    let mut model = files.open_model(&args.model)?;
+    let mut model = files.open_model(&args.model, &args.import)?;
     files.reads(args.source.paths());
     files.reads(&args.board.state);
     let report = files.optional(args.report.as_ref(), Kind::Report)?;

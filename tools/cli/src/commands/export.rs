@@ -10,6 +10,8 @@ use crate::files::{Files, Kind};
 pub struct Args {
     /// A .safetensors, .tflite or .onnx file
     model: PathBuf,
+    #[command(flatten)]
+    import: crate::import::Import,
     /// The folder for libNAME.a and NAME.h
     #[arg(long = "c", value_name = "DIR")]
     folder: PathBuf,
@@ -28,7 +30,7 @@ pub struct Args {
 
 pub fn run(args: Args) -> anyhow::Result<()> {
     let mut files = Files::default();
-    let model = files.open_model(&args.model)?;
+    let model = files.open_model(&args.model, &args.import)?;
     let library = CLibrary {
         name: args.name.unwrap_or_else(|| c_name(&args.model)),
         cpu: args.cpu,

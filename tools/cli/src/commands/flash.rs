@@ -14,6 +14,8 @@ use crate::files::{Files, Kind};
 pub struct Args {
     /// The model to build into the firmware
     model: PathBuf,
+    #[command(flatten)]
+    import: crate::import::Import,
     /// Write the firmware to this file, and not to a board
     #[arg(long, value_name = "FILE", conflicts_with = "port")]
     elf: Option<PathBuf>,
@@ -21,9 +23,9 @@ pub struct Args {
     target: Target,
 }
 
-pub fn run(Args { model, elf: file, target }: Args) -> Result<()> {
+pub fn run(Args { model, import, elf: file, target }: Args) -> Result<()> {
     let mut files = Files::default();
-    let (model, board) = (files.open_model(&model)?, target.board()?);
+    let (model, board) = (files.open_model(&model, &import)?, target.board()?);
     files.reads(&target.state);
     let file = files.optional(file.as_ref(), Kind::Firmware)?;
     let elf = board::build(&board, &model, target.learn)?;

@@ -14,6 +14,8 @@ use thumbnet_firmware::Cpu;
 pub struct Args {
     /// A .safetensors, .tflite or .onnx file
     model: PathBuf,
+    #[command(flatten)]
+    import: crate::import::Import,
     /// The core to plan memory for
     #[arg(long, default_value = "m4")]
     cpu: Cpu,
@@ -25,7 +27,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> anyhow::Result<()> {
-    let model = Model::open(&args.model)?;
+    let model = args.import.open(&args.model)?;
     let program = model
         .compile(args.cpu.backend(), args.plan.options())
         .with_context(|| args.model.display().to_string())?;

@@ -19,6 +19,8 @@ pub struct Args {
     #[arg(long)]
     model: Option<PathBuf>,
     #[command(flatten)]
+    import: crate::import::Import,
+    #[command(flatten)]
     plan: crate::plan::PlanArgs,
 }
 
@@ -32,12 +34,13 @@ pub fn run(args: Args) -> anyhow::Result<()> {
     let project = match &args.model {
         Some(model) => {
             eprintln!("measuring the model for the {}", board.title);
-            Project::new(&board, model, args.plan.options())?
+            Project::imported(&board, model, &args.import.options(), args.plan.options())?
         }
         None => {
             ensure!(
-                args.plan.options() == Default::default(),
-                "the options for compiling need a --model"
+                args.plan.options() == Default::default()
+                    && args.import.options() == Default::default(),
+                "the options for importing and compiling need a --model"
             );
             Project::bare(&board)
         }

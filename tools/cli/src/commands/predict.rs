@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
-use thumbnet_build::{Model, Task};
+use thumbnet_build::Task;
 use thumbnet_data::{Answer, Expected, Source};
 use thumbnet_firmware::Cpu;
 
@@ -11,6 +11,8 @@ use thumbnet_firmware::Cpu;
 pub struct Args {
     /// A .safetensors, .tflite or .onnx file
     model: PathBuf,
+    #[command(flatten)]
+    import: crate::import::Import,
     /// Add a column for each of the model's outputs
     #[arg(long)]
     scores: bool,
@@ -23,7 +25,7 @@ pub struct Args {
 
 /// Prints CSV, with a line for each example.
 pub fn run(args: Args) -> Result<()> {
-    let model = Model::open(&args.model)?;
+    let model = args.import.open(&args.model)?;
     let (expected, task) = (Expected::of(&model)?, &model.about.task);
 
     let examples = args.source.examples_for(&expected, false)?;

@@ -11,6 +11,8 @@ use crate::files::{Files, Kind};
 pub struct Args {
     /// The model that was flashed, which gives all but the learned weights
     model: PathBuf,
+    #[command(flatten)]
+    import: crate::import::Import,
     /// The .safetensors file to write
     #[arg(long, value_name = "MODEL")]
     out: PathBuf,
@@ -20,7 +22,7 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<()> {
     let mut files = Files::default();
-    let model = files.open_model(&args.model)?;
+    let model = files.open_model(&args.model, &args.import)?;
     files.reads(&args.target.state);
     let out = files.output(&args.out, Kind::Model)?;
     let mut board = args.target.connect(&model)?;

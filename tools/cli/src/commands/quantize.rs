@@ -21,6 +21,8 @@ pub struct Args {
     /// An f32 model: .safetensors, .tflite or .onnx
     model: PathBuf,
     #[command(flatten)]
+    import: crate::import::Import,
+    #[command(flatten)]
     data: Source,
     /// Where to write the int8 model, a .safetensors file
     #[arg(long, value_name = "MODEL")]
@@ -32,7 +34,7 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<()> {
     let mut files = Files::default();
-    let model = files.open_model(&args.model)?;
+    let model = files.open_model(&args.model, &args.import)?;
     files.reads(args.data.paths());
     let out = files.output(&args.out, Kind::Model)?;
     let examples = read(&args.data, &model)?;
@@ -40,8 +42,10 @@ pub fn run(args: Args) -> Result<()> {
     if let (Ok(expected), false) = (Expected::of(&model), args.data.options.extrapolate) {
         examples.check_range(&expected).with_context(|| args.data.data.display().to_string())?;
     }
-    let int8 = quantize(&model, &examples.sample(CALIBRATION_EXAMPLES))
-        .map_err(|error| error.in_file(&args.model))?;
+    // A state reaches its true range only if no call is left out.
+    let count = if model.graph.states.is_empty() { CALIBRATION_EXAMPLES } else { examples.len() };
+    let int8 =
+        quantize(&model, &examples.sample(count)).map_err(|error| error.in_file(&args.model))?;
 
     let Int8Loss { scores, points, measure } = Int8Loss::measure(&model, &int8, &examples)?;
     match scores {

@@ -15,6 +15,8 @@ use crate::files::{Files, Kind, Output};
 pub struct Args {
     /// A .safetensors, .tflite or .onnx file
     model: PathBuf,
+    #[command(flatten)]
+    import: crate::import::Import,
     /// Raw input tensors, back to back, in the model's own type and layout, or rows with --hop
     #[arg(long, value_name = "IN")]
     input: PathBuf,
@@ -33,7 +35,7 @@ pub struct Args {
 
 pub fn run(args: Args) -> anyhow::Result<()> {
     let mut files = Files::default();
-    let model = files.open_model(&args.model)?;
+    let model = files.open_model(&args.model, &args.import)?;
     files.reads([&args.input]);
     let options = args.plan.options();
     let input = read_cases(&args.input, &model, options)?;

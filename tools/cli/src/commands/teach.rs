@@ -20,6 +20,8 @@ pub struct Args {
     /// The model that was flashed
     model: PathBuf,
     #[command(flatten)]
+    import: crate::import::Import,
+    #[command(flatten)]
     data: Source,
     /// Also save what the board has learned as this .safetensors file
     #[arg(long, value_name = "MODEL")]
@@ -63,7 +65,7 @@ pub fn run(args: Args) -> Result<()> {
     let old =
         args.rehearse.as_ref().map(|path| args.data.beside(path, args.rehearse_labels.clone()));
     let mut files = Files::default();
-    let flashed = files.open_model(&args.model)?;
+    let flashed = files.open_model(&args.model, &args.import)?;
     files.reads([&args.data].into_iter().chain(&old).chain(&tests).flat_map(Source::paths));
     let state = files.optional(state.as_ref(), Kind::Model)?;
     let out = files.optional(args.out.as_ref(), Kind::Model)?;

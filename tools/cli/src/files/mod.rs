@@ -14,6 +14,7 @@ use thumbnet_build::{Error, Model, write_atomically};
 use thumbnet_data::Source;
 
 pub use self::kind::Kind;
+use crate::import::Import;
 
 /// The paths that one command uses.
 #[derive(Default)]
@@ -32,8 +33,8 @@ impl Files {
     }
 
     /// Opens a model, and notes every file that it is made from.
-    pub fn open_model(&mut self, path: &Path) -> Result<Model> {
-        let model = Model::open(path)?;
+    pub fn open_model(&mut self, path: &Path, import: &Import) -> Result<Model> {
+        let model = import.open(path)?;
         self.reads([path]);
         if path.is_file() {
             self.reads(Model::side_files(path)?);

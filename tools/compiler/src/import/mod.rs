@@ -2,9 +2,11 @@
 
 mod builder;
 pub(crate) mod onnx;
+mod options;
 pub(crate) mod tflite;
 
 use builder::{Builder, Value};
+pub use options::ImportOptions;
 
 use crate::error::invalid;
 use crate::graph::Unary;
@@ -46,8 +48,10 @@ trait Operands<N> {
 fn unknown_operator(operator: &str) -> Error {
     let operator = operator.to_ascii_lowercase();
     let is_any = |words: &[&str]| words.iter().any(|word| operator.contains(word));
-    let advice = if is_any(&["lstm", "gru", "rnn", "svdf", "while", "loop", "scan"]) {
-        "use 1-D convolutions in place of recurrent layers"
+    let advice = if is_any(&["flextensorlist", "loop", "scan"]) {
+        "export the loop unrolled, or with a fixed batch and number of steps"
+    } else if is_any(&["lstm", "gru", "rnn"]) {
+        "export the layer unrolled"
     } else if is_any(&["argm", "arg_m", "topk"]) {
         "end the model at its scores, and pick the best in firmware"
     } else if is_any(&["quant", "qlinear", "integer"]) {

@@ -3,6 +3,7 @@
 //! | Pass | When | Changes a result |
 //! |---|---|---|
 //! | `simplify` | On import, and before quantizing | In the rounding of f32 |
+//! | `tie` | On import, when asked | Yes |
 //! | `quantize` | When asked | Yes |
 //! | `prune`, `fuse` | On every compilation | No |
 //! | `stream` | For a stream, or to save RAM | In the rounding of f32 |
@@ -14,3 +15,4 @@ pub mod quantize;
 mod simplify;
 pub mod split;
 pub mod stream;
+mod tie;

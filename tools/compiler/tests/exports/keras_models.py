@@ -273,6 +273,14 @@ def pad_apart(model):
             graph.operators.insert(graph.operators.index(op), pad)
 
 
+def random_input(details: dict, case: int) -> np.ndarray:
+    if details["dtype"] == np.float32:
+        return np.random.normal(0.2, 1, details["shape"]).astype(np.float32)
+    limits = np.iinfo(details["dtype"])
+    x = np.random.normal(limits.min + 128, 30 + 30 * case, details["shape"])
+    return x.clip(limits.min, limits.max).astype(details["dtype"])
+
+
 def write_goldens(path, number_format):
     model = flatbuffer_utils.read_model(str(path))
     codes = {code.builtinCode for code in model.operatorCodes}
@@ -287,13 +295,7 @@ def write_goldens(path, number_format):
     inputs, outputs = b"", b""
     for case in range(CASES):
         for index in range(len(graph.inputs)):
-            details = micro.get_input_details(index)
-            if details["dtype"] == np.float32:
-                x = np.random.normal(0.2, 1, details["shape"]).astype(np.float32)
-            else:
-                limits = np.iinfo(details["dtype"])
-                x = np.random.normal(limits.min + 128, 30 + 30 * case, details["shape"])
-                x = x.clip(limits.min, limits.max).astype(details["dtype"])
+            x = random_input(micro.get_input_details(index), case)
             micro.set_input(x, index)
             inputs += x.tobytes()
         micro.invoke()

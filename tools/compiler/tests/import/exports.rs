@@ -11,6 +11,7 @@ use thumbnet_build::compile::{Backend, Goal, real_values};
 use thumbnet_build::graph::Element;
 
 use crate::export;
+use crate::open::open;
 
 pub fn models() -> Vec<PathBuf> {
     let folder = env::var_os("THUMBNET_EXPORTS").map_or(export(""), PathBuf::from);
@@ -22,7 +23,7 @@ pub fn models() -> Vec<PathBuf> {
 }
 
 fn check(path: &Path) -> Result<(), Box<dyn std::error::Error>> {
-    let model = Model::open(path)?;
+    let model = open(path)?;
     let graph = &model.graph;
     let golden = fs::read(path.with_extension("out.bin"))?;
     let ours = model.runner()?.run_raw(&fs::read(path.with_extension("in.bin"))?)?;
@@ -60,7 +61,7 @@ fn operators(model: &Model) -> Vec<&'static str> {
 fn exports_cover_each_operator_in_each_format() {
     let mut seen = BTreeSet::new();
     for path in models() {
-        let Model { graph, about } = Model::open(&path).unwrap();
+        let Model { graph, about } = open(&path).unwrap();
         for node in &graph.nodes {
             let format =
                 if about.channels_first { "onnx" } else { graph[node.output()].element.name() };
@@ -90,7 +91,7 @@ fn names_cannot_change_generated_code() {
     let code =
         |model: &Model| model.compile(Backend::Dsp, Goal::Speed).unwrap().files("m").unwrap();
     for path in models().iter().step_by(5) {
-        let mut model = Model::open(path).unwrap();
+        let mut model = open(path).unwrap();
         let plain = code(&model);
         let hostile = "\"#*/ }\r\n\\\"; compile_error!(\"x\"); /* {name} \u{202e}\0";
         model.graph.tensors.iter_mut().for_each(|tensor| tensor.name = hostile.into());

@@ -3,6 +3,7 @@
 mod bad_files;
 mod exports;
 mod model_file;
+mod open;
 mod quantizer;
 
 use std::path::{Path, PathBuf};

@@ -5,12 +5,12 @@
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
-use thumbnet_build::Model;
 use thumbnet_build::compile::Goal;
 use thumbnet_build::graph::Element;
 use thumbnet_firmware::{Cpu, Runner, Subject};
 
 use crate::floats;
+use crate::open::open;
 
 fn exports() -> Vec<PathBuf> {
     let committed = Path::new(env!("CARGO_MANIFEST_DIR")).join("../compiler/tests/exports");
@@ -25,7 +25,7 @@ fn exports() -> Vec<PathBuf> {
 #[ignore = "needs QEMU and the thumb targets"]
 fn exports_give_their_goldens_on_every_core() {
     let paths = exports();
-    let models: Vec<_> = paths.iter().map(|path| Model::open(path).unwrap()).collect();
+    let models: Vec<_> = paths.iter().map(|path| open(path).unwrap()).collect();
     let beside = |kind| paths.iter().map(move |path| fs::read(path.with_extension(kind)).unwrap());
     let inputs: Vec<_> = beside("in.bin").collect();
     let inputs: Vec<_> = inputs.iter().map(Vec::as_slice).collect();

@@ -4,6 +4,8 @@ mod export;
 mod harness;
 mod imports;
 mod models;
+#[path = "../../../compiler/tests/import/open.rs"]
+mod open;
 mod project;
 mod training;
 

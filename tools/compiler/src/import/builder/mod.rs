@@ -6,6 +6,7 @@
 
 mod arithmetic;
 mod array;
+mod inputs;
 mod layers;
 mod layout;
 mod loops;
@@ -57,7 +58,8 @@ impl Value {
             Self::Constant(array) => Ok(array),
             _ => Err(invalid!(
                 "an operand depends on the model's input, where only a constant is supported; \
-                 build the layer another way, or move it out of the model"
+                 if that input is a setting, fix it with `--input-value`, or with `ImportOptions` \
+                 in build.rs; or else build the layer another way, or move it out of the model"
             )),
         }
     }
@@ -86,6 +88,7 @@ pub(crate) struct Builder {
     blocked: bool,
     refusals: Vec<Refusal>,
     is_in_loop: bool,
+    inputs: inputs::Inputs,
 }
 
 impl Builder {
@@ -101,26 +104,10 @@ impl Builder {
             blocked: false,
             refusals: Vec::new(),
             is_in_loop: false,
+            inputs: Default::default(),
         };
         builder.allow(file_bytes);
         builder
-    }
-
-    /// Declares an input. Sizes that the file leaves open are `None`.
-    pub fn input(
-        &mut self,
-        name: &str,
-        sizes: &[Option<usize>],
-        element: Element,
-    ) -> Result<Value> {
-        ensure!(
-            sizes.iter().skip(1).all(Option::is_some),
-            "only the batch may vary in size; export the model with a fixed input shape"
-        );
-        let shape: Vec<usize> = sizes.iter().map(|size| size.unwrap_or(1)).collect();
-        let input = self.graph.add_input(name, &shape, element);
-        self.graph[input].validate()?;
-        Ok(Value::Signal(View::plain(input, &shape)))
     }
 
     /// Declares an output, and stores it as the file describes it.
@@ -175,6 +162,7 @@ impl Builder {
 
     /// The model, or every node that was refused.
     pub fn finish(self) -> Result<Model> {
+        self.inputs.check()?;
         let Self { mut graph, channels_first, refusals, .. } = self;
         if !refusals.is_empty() {
             return Err(Error::Unsupported(refusals));

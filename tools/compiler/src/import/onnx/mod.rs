@@ -20,12 +20,12 @@ use super::Operands;
 use super::builder::{Builder, Encoding, Value};
 use crate::error::{ensure, invalid};
 use crate::graph::{Element, Quantization};
-use crate::{Model, Result};
+use crate::{ImportOptions, Model, Result};
 
 /// Before this version, broadcasting followed other rules.
 const OLDEST_OPSET: i64 = 7;
 
-pub(crate) fn read(bytes: &[u8], folder: Option<&Path>) -> Result<Model> {
+pub(crate) fn read(bytes: &[u8], folder: Option<&Path>, options: &ImportOptions) -> Result<Model> {
     let damaged = || invalid!("the ONNX file is truncated or damaged");
     let model = proto::Model::decode(Bytes::copy_from_slice(bytes)).map_err(|_| damaged())?;
     let opset = model.opsets.iter().find(|opset| is_standard(&opset.domain));
@@ -34,6 +34,7 @@ pub(crate) fn read(bytes: &[u8], folder: Option<&Path>) -> Result<Model> {
 
     let (b, constants) = (Builder::new(bytes.len(), true), Constants::new(folder));
     let mut reader = Reader { b, constants, opset, values: HashMap::new() };
+    reader.b.follow(options);
     reader.run(graph)?;
     for Port { name, .. } in &graph.outputs {
         let value = reader.value(name);
@@ -82,17 +83,20 @@ impl<'a> Reader<'a> {
 
     fn input(&mut self, port: &Port) -> Result<Value> {
         let tensor = port.kind.as_ref().and_then(|kind| kind.tensor.as_ref());
-        let (tensor, shape) = tensor
-            .and_then(|tensor| Some((tensor, tensor.shape.as_ref()?)))
-            .ok_or(invalid!("it has no shape; export the model with a fixed input shape"))?;
-        let element = match encoding(tensor.data_type)? {
-            Encoding::F32 => Element::F32,
-            Encoding::U8 => Element::U8(Quantization::UNSCALED),
-            other => return Err(invalid!("it holds {other:?} values; export the model in f32")),
+        let element = || match encoding(tensor.map_or(0, |tensor| tensor.data_type))? {
+            Encoding::F32 => Ok(Element::F32),
+            Encoding::U8 => Ok(Element::U8(Quantization::UNSCALED)),
+            Encoding::I32 => Ok(Element::I32(Quantization::UNSCALED)),
+            Encoding::I64 => Ok(Element::I64),
+            Encoding::Bool => Ok(Element::Bool),
+            other => Err(invalid!("it holds {other:?} values; export the model in f32")),
         };
+        let axes = tensor.and_then(|tensor| Some(&tensor.shape.as_ref()?.axes));
         let size =
             |size: &proto::Size| size.value.filter(|&size| size > 0).map(|size| size as usize);
-        self.b.input(&port.name, &shape.axes.iter().map(size).collect::<Vec<_>>(), element)
+        let sizes = axes.map(|axes| Vec::from_iter(axes.iter().map(size)));
+        let names = Vec::from_iter(axes.into_iter().flatten().map(|size| size.name.as_str()));
+        self.b.input(&port.name, sizes.as_deref(), &names, element())
     }
 
     fn node(&mut self, node: &'a Node) -> Result<Vec<Value>> {

@@ -134,6 +134,9 @@ pub(super) struct Size {
     /// Absent if the size may vary.
     #[prost(int64, optional, tag = "1")]
     pub value: Option<i64>,
+    /// What it is then called, if anything.
+    #[prost(string, tag = "2")]
+    pub name: String,
 }
 
 impl Node {

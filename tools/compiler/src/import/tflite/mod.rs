@@ -15,18 +15,19 @@ use variables::Resources;
 use super::builder::{Array, Builder, Encoding, Kind, Value, Variable};
 use crate::error::{ensure, invalid};
 use crate::graph::{Element, MAX_NODES, Quantization};
-use crate::{Model, Result};
+use crate::{ImportOptions, Model, Result};
 
 /// How deep subgraphs may call each other.
 const MAX_DEPTH: usize = 8;
 /// The most operators that are translated, with each counted as often as it is called.
 const MAX_OPERATORS: usize = 10 * MAX_NODES;
 
-pub(crate) fn read(bytes: &[u8]) -> Result<Model> {
+pub(crate) fn read(bytes: &[u8], options: &ImportOptions) -> Result<Model> {
     let file = File::new(bytes)?;
     let (inputs, outputs) = (file.inputs.clone(), file.outputs.clone());
     let (scope, b) = (Scope::new(file, 0)?, Builder::new(bytes.len(), false));
     let mut reader = Reader { scope, b, resources: Resources::default(), translated: 0 };
+    reader.b.follow(options);
     for index in inputs {
         let tensor = reader.scope.file.tensor(index)?;
         reader.b.begin(&tensor.name);
@@ -111,7 +112,7 @@ impl<'a> Reader<'a> {
     fn input(&mut self, tensor: &Tensor) -> Result<Value> {
         let size = |(axis, &size)| (tensor.signature.get(axis) != Some(&-1)).then_some(size);
         let sizes: Vec<_> = tensor.shape.iter().enumerate().map(size).collect();
-        self.b.input(&tensor.name, &sizes, tensor.element()?)
+        self.b.input(&tensor.name, Some(&sizes), &[], tensor.element())
     }
 
     fn node(&mut self, operator: &Operator<'a>) -> Result<()> {
@@ -216,6 +217,9 @@ impl Tensor<'_> {
             Encoding::F32 => Ok(Element::F32),
             Encoding::I8 => quantization().map(Element::I8),
             Encoding::U8 => quantization().map(Element::U8),
+            Encoding::I32 => quantization().map(Element::I32),
+            Encoding::I64 => Ok(Element::I64),
+            Encoding::Bool => Ok(Element::Bool),
             other => Err(invalid!(
                 "tensor {:?} holds {other:?} values; convert the model to int8 or f32",
                 self.name

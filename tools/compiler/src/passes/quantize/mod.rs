@@ -18,7 +18,7 @@ use detector::Detector;
 ///
 /// `examples` holds real inputs back to back, before any [`Scaling`](crate::Scaling). They should
 /// span what the model will meet, because values beyond them saturate. A detector flags
-/// input that does.
+/// input that does. For a model with state, they are consecutive calls from a reset.
 pub fn quantize(model: &Model, examples: &[f32]) -> Result<Model> {
     model.validate()?;
     let graph = &model.graph;
