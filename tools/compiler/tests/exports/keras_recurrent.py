@@ -4,8 +4,8 @@
     python keras_recurrent.py FOLDER FIRST_SEED COUNT
 
 Consecutive seeds take turns through every cell, form and number format. The reference is TFLite
-Micro. It cannot run all that the converter writes, and those files get LiteRT's outputs and
-`_litert` in their names.
+Micro. It aborts or hangs on some f32 loops, and on others it differs from Keras.
+Those files get LiteRT's outputs, and `_litert` in their names.
 """
 
 import multiprocessing
@@ -22,6 +22,8 @@ from tensorflow.lite.tools import flatbuffer_utils
 from tflite_micro.python.tflite_micro import runtime
 
 from keras_models import CASES, between, conv, convert, dense, freeze_shapes, pick, random_input
+
+Call = Callable[[np.ndarray], np.ndarray]
 
 STATEFUL_CASES = 20
 CELLS = [layers.LSTM, layers.GRU, layers.SimpleRNN]
@@ -61,8 +63,8 @@ def build(seed: int, form: str) -> keras.Model:
     return keras.Model(first, pick([x, dense(x)]))
 
 
-def micro(path: pathlib.Path) -> tuple[dict, Callable[[np.ndarray], np.ndarray]]:
-    """The input's details, and a function that makes one call."""
+def micro(path: pathlib.Path) -> Call:
+    """A function that makes one call of the model."""
     model = flatbuffer_utils.read_model(str(path))
     if schema.BuiltinOperator.SHAPE in {code.builtinCode for code in model.operatorCodes}:
         freeze_shapes(model, path)
@@ -74,10 +76,10 @@ def micro(path: pathlib.Path) -> tuple[dict, Callable[[np.ndarray], np.ndarray]]
         interpreter.invoke()
         return interpreter.get_output(0)
 
-    return interpreter.get_input_details(0), call
+    return call
 
 
-def lite(path: pathlib.Path) -> tuple[dict, Callable[[np.ndarray], np.ndarray]]:
+def lite(path: pathlib.Path) -> Call:
     """As `micro`, with LiteRT's reference kernels."""
     interpreter = litert.Interpreter(str(path), experimental_op_resolver_type=litert.OpResolverType.BUILTIN_REF)
     interpreter.allocate_tensors()
@@ -88,23 +90,25 @@ def lite(path: pathlib.Path) -> tuple[dict, Callable[[np.ndarray], np.ndarray]]:
         interpreter.invoke()
         return interpreter.get_tensor(output["index"])
 
-    return details, call
+    return call
 
 
-def write_goldens(path: pathlib.Path, reference: Callable, cases: int) -> None:
-    details, call = reference(path)
-    inputs = [random_input(details, case % CASES) for case in range(cases)]
-    outputs = [call(x).tobytes() for x in inputs]
-    assert len(set(outputs)) > cases // 2, "its outputs hardly vary"
+def write_goldens(
+    path: pathlib.Path, reference: Callable[[pathlib.Path], Call], inputs: list[np.ndarray], expected: list[np.ndarray] | None
+) -> None:
+    outputs = list(map(reference(path), inputs))
+    assert expected is None or np.allclose(outputs, expected, atol=1e-4), "it differs from Keras"
+    assert len({y.tobytes() for y in outputs}) > len(inputs) // 2, "its outputs hardly vary"
     path.with_suffix(".in.bin").write_bytes(b"".join(x.tobytes() for x in inputs))
-    path.with_suffix(".out.bin").write_bytes(b"".join(outputs))
+    path.with_suffix(".out.bin").write_bytes(b"".join(y.tobytes() for y in outputs))
 
 
 def succeeds(work: Callable, *arguments: object) -> bool:
-    """The converter and TFLite Micro abort on some models, so each job gets a process."""
+    """TFLite Micro aborts or hangs on some models, so each job gets a process."""
     process = multiprocessing.get_context("fork").Process(target=work, args=arguments)
     process.start()
-    process.join()
+    process.join(timeout=10)
+    process.kill()
     return process.exitcode == 0
 
 
@@ -117,16 +121,19 @@ def main(folder: pathlib.Path, first: int, count: int) -> None:
         cell = CELLS[seed % len(CELLS)].__name__.lower()
         path = folder / f"keras_{cell}_{seed}_{form}_{number_format}.tflite"
         try:
-            path.write_bytes(convert(build(seed, form), number_format))
+            model = build(seed, form)
+            path.write_bytes(convert(model, number_format))
         except Exception as error:
             print(f"{path.name}: TensorFlow cannot convert it: {str(error)[:200]}", flush=True)
             continue
-        cases = STATEFUL_CASES if "stateful" in form else CASES
-        if not succeeds(write_goldens, path, micro, cases):
+        [details] = litert.Interpreter(str(path)).get_input_details()
+        inputs = [random_input(details, case % CASES) for case in range(STATEFUL_CASES if "stateful" in form else CASES)]
+        expected = [np.array(model(x)) for x in inputs] if number_format == "f32" else None
+        if not succeeds(write_goldens, path, micro, inputs, expected):
             path = path.rename(path.with_stem(f"{path.stem}_litert"))
-            if not succeeds(write_goldens, path, lite, cases):
+            if not succeeds(write_goldens, path, lite, inputs, expected):
                 path.rename(path.with_suffix(".no-golden"))
-                print(f"{path.name}: neither reference gives outputs that vary", flush=True)
+                print(f"{path.name}: neither reference gives outputs that are right and vary", flush=True)
 
 
 if __name__ == "__main__":

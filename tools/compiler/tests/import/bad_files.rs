@@ -21,7 +21,10 @@ fn every_unsupported_node_is_named_with_advice() {
     let refused = |name| export("refused").join(name);
     assert_refused(&refused("elu_resize.tflite"), &["(ELU)", "retrain", "(RESIZE_BILINEAR)"]);
     assert_refused(&refused("gelu_argmax.onnx"), &["(ArgMax)", "in firmware"]);
-    assert_refused(&refused("any_height.onnx"), &["\"x\" (input)", "fixed input shape"]);
+    assert_refused(
+        &refused("any_height.onnx"),
+        &["\"x\" (input)", "--axis height=N", "x=1x1xNx12"],
+    );
     let message = Model::open(refused("gelu_argmax.onnx")).unwrap_err().to_string();
     assert!(!message.contains("Conv"), "{message}");
 }

@@ -2,8 +2,10 @@
 
 mod bad_files;
 mod exports;
+mod loops;
 mod model_file;
 mod open;
+mod options;
 mod quantizer;
 
 use std::path::{Path, PathBuf};

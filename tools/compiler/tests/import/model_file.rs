@@ -7,6 +7,7 @@ use thumbnet_build::graph::{Cost, Element, Graph, Op, Quantization, TensorId};
 use thumbnet_build::{Format, Model, Scaling, Task};
 
 use crate::exports::models;
+use crate::open::open;
 use crate::{edit_parameters, export, names, one_layer};
 
 fn small() -> Model {
@@ -17,7 +18,7 @@ fn small() -> Model {
 fn every_model_comes_back_the_same_and_saves_the_same_bytes() {
     let mut described = small();
     described.about.scaling = Some(Scaling { offset: vec![0.1; 3], gain: vec![0.0, 1e-30, 7.0] });
-    for model in models().iter().map(|path| Model::open(path).unwrap()).chain([described]) {
+    for model in models().iter().map(|path| open(path).unwrap()).chain([described]) {
         let bytes = model.to_bytes().unwrap();
         let again = Model::from_bytes(&bytes, Format::Safetensors).unwrap();
         assert_eq!(again, model);

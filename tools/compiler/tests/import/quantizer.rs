@@ -7,6 +7,7 @@ use thumbnet_build::quantize::quantize;
 use thumbnet_build::{Model, Task};
 
 use crate::exports::models;
+use crate::open::open;
 use crate::{edit_parameters, export, names, noise, one_layer};
 
 fn examples(model: &Model, spread: f32) -> Vec<f32> {
@@ -36,7 +37,7 @@ fn append(model: &mut Model, op: Op, values: usize) {
 #[test]
 fn every_f32_export_stays_within_a_few_steps() {
     for path in models() {
-        let model = Model::open(&path).unwrap();
+        let model = open(&path).unwrap();
         if model.graph.tensors.iter().all(|tensor| tensor.element == Element::F32) {
             let error = error_in_steps(&model, &examples(&model, 1.0));
             assert!(error < 5.0, "{}: {error} steps", path.display());

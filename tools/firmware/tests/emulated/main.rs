@@ -7,6 +7,7 @@ mod models;
 #[path = "../../../compiler/tests/import/open.rs"]
 mod open;
 mod project;
+mod published;
 mod training;
 
 use std::path::PathBuf;

@@ -2,10 +2,12 @@
 
 use std::collections::BTreeSet;
 
+use thumbnet::op::Scaling;
+
 use super::view::View;
 use super::{Builder, Encoding, Kind, Value};
 use crate::error::{ensure, invalid};
-use crate::graph::{Element, Tensor};
+use crate::graph::{Element, Quantization, Tensor};
 use crate::{ImportOptions, Result};
 
 /// The options, and the names in the file that they could be about.
@@ -112,39 +114,43 @@ impl Builder {
         let tensor = Tensor::new(name, &shape, element);
         tensor.validate()?;
         match self.inputs.options.values.get(name).cloned() {
-            Some(values) => self.fixed_input(&tensor, &values),
+            Some(values) => self.fixed_input(tensor, &values),
             None => {
                 Ok(Value::Signal(View::plain(self.graph.add_input(name, &shape, element), &shape)))
             }
         }
     }
 
-    fn fixed_input(&mut self, tensor: &Tensor, values: &[f64]) -> Result<Value> {
-        let (len, given) = (tensor.values(), values.len());
+    fn fixed_input(&mut self, tensor: Tensor, values: &[f64]) -> Result<Value> {
+        let (len, given, element) = (tensor.values(), values.len(), tensor.element);
         ensure!(given == 1 || given == len, "it has {len} values, and is given {given}");
-        let kind = match tensor.element {
-            Element::F32 => Kind::F32,
-            Element::I8(steps) => Kind::Quantized(steps),
-            Element::I32(_) => Kind::Plain(Encoding::I32),
-            Element::I64 => Kind::I64,
-            Element::Bool => Kind::BOOL,
-            other @ (Element::U8(_) | Element::I16(_)) => {
-                return Err(invalid!("an input of {} cannot be made a constant", other.name()));
-            }
+        let kind = match element {
+            Element::F32 => Some(Kind::F32),
+            Element::I32(Quantization::UNSCALED) => Some(Kind::Plain(Encoding::I32)),
+            Element::I64 => Some(Kind::I64),
+            Element::Bool => Some(Kind::BOOL),
+            Element::I8(_) | Element::U8(_) | Element::I16(_) | Element::I32(_) => None,
         };
-        let store = |&real: &f64| {
-            let stored = match kind {
-                Kind::Quantized(steps) => {
-                    (real / f64::from(steps.scale)).round() + f64::from(steps.zero_point)
-                }
-                Kind::F32 => kind.cast(real),
-                Kind::Plain(_) => real,
+        for &value in values {
+            let fits = match (kind, element.ends()) {
+                (Some(Kind::F32), _) => (value as f32).is_finite(),
+                (Some(kind), _) => kind.cast(value) == value,
+                (None, ends) => ends.is_some_and(|[min, max]| {
+                    let Quantization { scale, zero_point } = element.steps();
+                    let stored = (value / f64::from(scale)).round() + f64::from(zero_point);
+                    (min.into()..=max.into()).contains(&stored)
+                }),
             };
-            let fits = stored.is_finite() && kind.cast(stored) == stored;
-            ensure!(fits, "it holds {} values, and {real} is not one", tensor.element.name());
-            Ok(stored)
-        };
-        let stored = values.iter().map(store).collect::<Result<Vec<_>>>()?;
-        Ok(self.array(&tensor.shape, kind, || stored.into_iter().cycle().take(len))?.into())
+            ensure!(fits, "it holds {} values, and {value} is not one", element.name());
+        }
+        let all = values.iter().cycle().take(len);
+        if let Some(kind) = kind {
+            return Ok(self.array(&tensor.shape, kind, || all.map(|&it| kind.cast(it)))?.into());
+        }
+        // As a tensor, it is folded by the kernels, with their rounding.
+        self.spend(len)?;
+        let stored = element.store(&Vec::from_iter(all.map(|&it| it as f32)), Scaling::NONE);
+        let shape = tensor.shape.clone();
+        Ok(Value::Signal(View::plain(self.graph.add_tensor(tensor.holding(&stored)), &shape)))
     }
 }

@@ -7,9 +7,11 @@
 use std::collections::BTreeSet;
 
 use super::schema::Operator;
+use super::variables::STATE_IN_LOOP;
 use super::{Reader, Scope};
 use crate::Result;
 use crate::error::{ensure, invalid};
+use crate::graph::MAX_VALUES;
 use crate::import::Operands;
 use crate::import::builder::{Array, Builder, Kind, Turn, Value};
 
@@ -41,6 +43,10 @@ struct Body {
 impl<'a> Reader<'a> {
     pub(super) fn repeat(&mut self, op: &Operator<'a>) -> Result<Vec<Value>> {
         let (condition, body) = (op.options.get(0)?, op.options.get(1)?);
+        for &input in &op.inputs {
+            let is_handle = self.scope.writer(input)?.is_some_and(|op| op.kind == "VAR_HANDLE");
+            ensure!(!is_handle, "{STATE_IN_LOOP}");
+        }
         let mut variables =
             (0..op.inputs.len()).map(|at| self.operand(op, at)).collect::<Result<Vec<_>>>()?;
         if !self.b.is_in_loop()
@@ -63,26 +69,34 @@ impl<'a> Reader<'a> {
         }
     }
 
-    /// The first count at which the condition fails. Keras compares counts with limits, so the
-    /// search can go by halves.
+    /// The first count at which the condition fails, or 0 if that takes more than a search by
+    /// halves. Keras only compares counts with limits.
     fn turns(&mut self, condition: u32, roles: &[Role], variables: &[Value]) -> Result<usize> {
         let only_compares = self.within(condition, |reader| {
             let file = &reader.scope.file;
-            let kinds = (0..file.operators.len()).map(|index| Ok(file.operator(index)?.kind));
-            let kinds = kinds.collect::<Result<Vec<_>>>()?;
-            Ok(kinds.iter().all(|kind| kind == "LESS" || kind == "LOGICAL_AND"))
+            let computed = file.inputs.iter().zip(roles);
+            let computed =
+                computed.filter(|(_, role)| matches!(role, Role::Carried | Role::List(_)));
+            let computed = BTreeSet::from_iter(computed.map(|(input, _)| input));
+            let is_known =
+                |tensors: &[i64]| !tensors.iter().any(|tensor| computed.contains(tensor));
+            (0..file.operators.len()).try_fold(is_known(&file.outputs), |all, index| {
+                let Operator { kind, inputs, .. } = file.operator(index)?;
+                Ok(all && (kind == "LESS" || kind == "LOGICAL_AND") && is_known(&inputs))
+            })
         })?;
-        let (mut low, mut high) = (0, if only_compares { 1 << 24 } else { 0 });
+        let mut holds_at = |count| {
+            let at = |(role, value): (&Role, &Value)| match role {
+                Role::Counter => Value::from(Array::sizes(&[count])).reshape(value.shape()),
+                _ => Ok(value.clone()),
+            };
+            self.holds(condition, roles.iter().zip(variables).map(at).collect::<Result<_>>()?)
+        };
+        // Such a condition holds over one stretch of counts, which need not start at 0.
+        let (mut low, mut high) = (0, if only_compares && holds_at(0)? { MAX_VALUES } else { 0 });
         while low < high {
             let middle = low + (high - low) / 2;
-            let at = |(role, value): (&Role, &Value)| match role {
-                Role::Counter => Value::from(Array::sizes(&[middle])).reshape(value.shape()),
-                Role::Invariant => Ok(value.clone()),
-                _ => Ok(Value::Skipped),
-            };
-            match self
-                .holds(condition, roles.iter().zip(variables).map(at).collect::<Result<_>>()?)?
-            {
+            match holds_at(middle)? {
                 true => low = middle + 1,
                 false => high = middle,
             }
@@ -97,6 +111,12 @@ impl<'a> Reader<'a> {
             [inputs.len(), outputs.len()] == [variables.len(); 2],
             "its body has other variables"
         );
+        for index in 0..self.scope.file.operators.len() {
+            // Only what leads to a result is kept below, and an assignment has none.
+            if self.scope.file.operator(index)?.outputs.is_empty() {
+                return Ok(None);
+            }
+        }
         let mut roles = Vec::new();
         for ((&input, &output), first) in inputs.iter().zip(&outputs).zip(variables) {
             let is_zero =
@@ -150,7 +170,13 @@ impl<'a> Reader<'a> {
                 wanted.extend(op.inputs);
             }
         }
-        Ok(roles.contains(&Role::Carried).then_some(Body { roles, rows, operators }))
+        // Any other count has to stay known, since it may be an index or end the loop.
+        let counts = |(role, first): (&Role, &Value)| {
+            *role == Role::Carried
+                && matches!(first, Value::Constant(a) if matches!(a.kind, Kind::Plain(_)) && !a.kind.is_real())
+        };
+        let is_plain = roles.contains(&Role::Carried) && !roles.iter().zip(variables).any(counts);
+        Ok(is_plain.then_some(Body { roles, rows, operators }))
     }
 
     fn is_one(&mut self, tensor: i64) -> bool {

@@ -19,8 +19,8 @@ use crate::{ImportOptions, Model, Result};
 
 /// How deep subgraphs may call each other.
 const MAX_DEPTH: usize = 8;
-/// The most operators that are translated, with each counted as often as it is called.
-const MAX_OPERATORS: usize = 10 * MAX_NODES;
+/// The most operators and operands that subgraphs may come to, with each counted at every call.
+const MAX_CALLED: usize = 40 * MAX_NODES;
 
 pub(crate) fn read(bytes: &[u8], options: &ImportOptions) -> Result<Model> {
     let file = File::new(bytes)?;
@@ -54,6 +54,8 @@ struct Scope<'a> {
     file: File<'a>,
     /// How many calls led here.
     depth: usize,
+    /// Its operators and their operands, which is what a call costs.
+    size: usize,
     /// Its tensors that have been met, by their index.
     values: HashMap<i64, Value>,
     /// Those that hold state.
@@ -66,11 +68,13 @@ impl<'a> Scope<'a> {
     fn new(file: File<'a>, depth: usize) -> Result<Self> {
         ensure!(file.operators.len() <= MAX_NODES, "the model has more than {MAX_NODES} nodes");
         ensure!(depth <= MAX_DEPTH, "its subgraphs call each other more than {MAX_DEPTH} deep");
-        let mut writers = HashMap::new();
+        let (mut writers, mut size) = (HashMap::new(), 1 + file.inputs.len() + file.outputs.len());
         for index in 0..file.operators.len() {
-            writers.extend(file.operator(index)?.outputs.into_iter().map(|output| (output, index)));
+            let Operator { inputs, outputs, .. } = file.operator(index)?;
+            size += 1 + inputs.len() + outputs.len();
+            writers.extend(outputs.into_iter().map(|output| (output, index)));
         }
-        Ok(Self { file, depth, values: HashMap::new(), variables: HashMap::new(), writers })
+        Ok(Self { file, depth, size, values: HashMap::new(), variables: HashMap::new(), writers })
     }
 
     fn writer(&self, tensor: i64) -> Result<Option<Operator<'a>>> {
@@ -87,11 +91,12 @@ impl<'a> Reader<'a> {
     /// Does `work` in another subgraph.
     fn within<T>(&mut self, subgraph: u32, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         ensure!(
-            self.translated <= MAX_OPERATORS,
-            "its loops come to over {MAX_OPERATORS} operators"
+            self.translated <= MAX_CALLED,
+            "its loops are too long to write out; only a loop that counts from 0 by 1, and uses the \
+             count for nothing but rows, stays a loop"
         );
         let scope = Scope::new(self.scope.file.subgraph(subgraph)?, self.scope.depth + 1)?;
-        self.translated += 1 + scope.file.operators.len();
+        self.translated += scope.size;
         let outer = std::mem::replace(&mut self.scope, scope);
         let result = work(self);
         self.scope = outer;

@@ -110,6 +110,12 @@ impl Reader<'_> {
                 ensure!(options.get::<i32>(1)? == 0, "it has batch axes; gather without them");
                 b.gather(x, options.get::<i32>(0)?.into(), indices.constant()?)
             }),
+            "REVERSE_V2" => self.two(op, |b, x, indices| {
+                let axes = axes(&indices.constant()?.integers()?, x.rank())?;
+                axes.into_iter().try_fold(x.clone(), |x, axis| {
+                    b.take(&x, axis, &Vec::from_iter((0..x.shape()[axis]).rev()))
+                })
+            }),
             "STRIDED_SLICE" => self.strided_slice(op),
             "SLICE" => self.slice(op),
             "SPACE_TO_BATCH_ND" => Ok(Value::Skipped),

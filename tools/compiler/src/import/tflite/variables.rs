@@ -10,6 +10,9 @@ use crate::error::{ensure, invalid};
 use crate::import::Operands;
 use crate::import::builder::{Value, Variable};
 
+pub(super) const STATE_IN_LOOP: &str =
+    "a state is passed into a loop or a branch; read and assign it outside";
+
 /// The resource variables of a model, by their container and name.
 #[derive(Default)]
 pub(super) struct Resources {
@@ -83,11 +86,7 @@ impl Reader<'_> {
     fn handle(&self, op: &Operator) -> Result<[String; 2]> {
         let writer =
             self.scope.writer(op.required(0)?)?.filter(|writer| writer.kind == "VAR_HANDLE");
-        let options = writer
-            .ok_or(invalid!(
-                "its state is passed into a loop or a branch; read and assign it outside"
-            ))?
-            .options;
+        let options = writer.ok_or(invalid!("{STATE_IN_LOOP}"))?.options;
         Ok([options.text(0)?, options.text(1)?])
     }
 }
