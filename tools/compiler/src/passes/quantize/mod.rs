@@ -28,6 +28,7 @@ pub fn quantize(model: &Model, examples: &[f32]) -> Result<Model> {
 
     let mut model = model.clone();
     model.graph.simplify();
+    model.graph.roll();
     channel_arithmetic_to_depthwise(&mut model.graph);
     balance::input(&mut model, examples);
     let spans = balance::output(&mut model, examples)?;
