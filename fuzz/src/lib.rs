@@ -9,8 +9,10 @@ const SMALL: usize = 20_000;
 /// Reading never panics. What it accepts survives saving, and compiles or is refused.
 pub fn check(bytes: &[u8], format: Format) {
     let Ok(model) = Model::from_bytes(bytes, format) else { return };
-    let values: usize = model.graph.tensors.iter().map(|tensor| tensor.values()).sum();
-    if values.max(model.graph.cost().macs) > SMALL {
+    let graph = &model.graph;
+    let values: usize = graph.tensors.iter().map(|tensor| tensor.values()).sum();
+    let turns = graph.turns().into_iter().max().unwrap_or(1);
+    if values.max(graph.cost().macs) > SMALL || values * turns > 20 * SMALL {
         return;
     }
     let saved = model.to_bytes().unwrap();

@@ -3,7 +3,11 @@
 #[allow(dead_code)]
 mod folder;
 
+use std::fs;
+use std::path::Path;
+
 use folder::Folder;
+use thumbnet_build::Model;
 
 const OPTIONS: &str = "--tie next=total --axis time=1 --input-value plain=1 --input-value axes=1";
 
@@ -47,4 +51,22 @@ fn a_refusal_gives_an_option_that_works() {
     assert!(folder.run(&format!("{line} --input-shape x=3x5x2")).contains("3x5x2 f32"));
     folder.refuses(&format!("{line} --input-shape x=3xNx2"), "\"N\" is not a number");
     folder.refuses(&format!("{line} --tie next"), "no `=`");
+}
+
+#[test]
+fn a_recurrent_onnx_model_takes_windows_with_the_features_last() {
+    let exports = Path::new(env!("CARGO_MANIFEST_DIR")).join("../compiler/tests/exports");
+    let (folder, path) = (Folder::empty(), exports.join("torch_gru_10_plain_dynamo.onnx"));
+    let model = Model::open(&path).unwrap();
+    let shape = &model.graph[model.graph.inputs[0]].shape;
+    let (steps, features) = (shape[0] * shape[1], shape[2]);
+    assert!(steps > 1 && features > 1);
+    let values = Vec::from_iter((0..steps * features).map(|at| (at as f32).sin()));
+    let cells = |values: &[f32]| Vec::from_iter(values.iter().map(f32::to_string)).join(",");
+    let header = Vec::from_iter((0..features).map(|column| format!("x{column}"))).join(",");
+    folder.table("rows.csv", &header, steps, |row| cells(&values[row * features..][..features]));
+    folder.write("model", fs::read(path).unwrap());
+    let table = folder.run(&format!("predict model rows.csv --window {steps} --scores"));
+    let expected = cells(&model.runner().unwrap().run(&values).unwrap());
+    assert!(table.trim_end().ends_with(&expected), "{table} {expected}");
 }

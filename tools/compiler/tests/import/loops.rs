@@ -188,3 +188,16 @@ fn an_unrolled_layer_is_quantized_to_a_loop_with_one_copy_of_its_weights() {
     });
     assert_eq!(int8, real);
 }
+
+/// It is what `thumbnet quantize` made of the export, and seeds the fuzzing of model files.
+#[test]
+fn a_saved_int8_loop_with_state_still_opens() {
+    let beside = |kind| {
+        let path = export("keras_lstm_18_stateful_loop_f32").with_extension(kind);
+        real_values(Element::F32, &fs::read(path).unwrap())
+    };
+    let mut runner = Model::open(export("loop.safetensors")).unwrap().runner().unwrap();
+    let (found, golden) = (runner.run(&beside("in.bin")).unwrap(), beside("out.bin"));
+    assert_eq!(found.len(), golden.len());
+    assert!(found.iter().zip(golden).all(|(found, golden)| (found - golden).abs() < 0.03));
+}

@@ -1,10 +1,14 @@
 //! Loops over the first axis of some sequences.
 
+use thumbnet::window::Window;
+
 use super::view::View;
 use super::{Builder, Value};
 use crate::Result;
 use crate::error::{ensure, invalid};
-use crate::graph::{Element, LoopEnd, LoopStart, MAX_NODES, Node, Op, Stack, Tensor, TensorId};
+use crate::graph::{
+    Element, LoopEnd, LoopStart, MAX_NODES, Node, Op, Stack, Tensor, TensorId, Transpose,
+};
 use crate::tensor::count;
 
 /// What goes into or comes out of a loop, or one turn of it.
@@ -19,6 +23,21 @@ impl Builder {
     /// Whether a loop is being built. There cannot be another inside it.
     pub fn is_in_loop(&self) -> bool {
         self.is_in_loop
+    }
+
+    /// Notes that a recurrent layer reads `x`. If its features come straight from the last axis of
+    /// the model's input, that axis holds the channels, whatever is usual in the format.
+    pub fn note_sequence(&mut self, x: &Value) {
+        let keeps_last_axis = |node: &Node| match &node.op {
+            Op::Conv(conv) => conv.geometry.window == Window::POINT,
+            Op::Transpose(Transpose { permutation }) => {
+                permutation.last() == permutation.iter().max()
+            }
+            op => !matches!(op, Op::Pool(_)),
+        };
+        let is_last =
+            matches!(x, Value::Signal(view) if view.runs.last().is_none_or(|run| run.stride == 1));
+        self.channels_first &= !(is_last && self.graph.nodes.iter().all(keeps_last_axis));
     }
 
     /// Runs `body` once for each of `turns` rows. `reader` is whatever holds the builder.

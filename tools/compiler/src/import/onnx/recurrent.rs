@@ -69,6 +69,7 @@ impl Reader<'_> {
                 x.shape()
             ));
         };
+        self.b.note_sequence(&x);
         ensure!(rows == gates * units, "its weights have {rows} rows for {units} units");
         if let Some(lengths) = self.optional(node, 4)? {
             let whole = lengths
