@@ -56,7 +56,8 @@ fn a_loop_carries_a_state_through_its_turns_and_runs_until_a_reset() {
 
 #[test]
 fn a_malformed_loop_is_refused() {
-    let faults: [(&str, fn(&mut Graph)); 7] = [
+    type Damage = fn(&mut Graph);
+    let faults: [(&str, Damage); 7] = [
         ("an output is inside a loop", |graph| graph.outputs[0] = graph.nodes[1].output()),
         ("loses a carried value", |graph| graph.nodes[2].inputs.swap(0, 1)),
         ("has no end", |graph| {
