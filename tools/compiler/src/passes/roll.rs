@@ -235,7 +235,13 @@ impl Plan {
         }
         let name = graph.nodes[first.nodes[0]].name.clone();
         let parts = rows.iter().map(|rows| graph[rows[0]].values()).collect();
-        let op = Op::LoopStart(LoopStart { turns, carried: carried.len(), parts, backwards });
+        let op = Op::LoopStart(LoopStart {
+            turns,
+            carried: carried.len(),
+            parts,
+            skipped: 0,
+            backwards,
+        });
         let handed = Vec::from_iter(entering.iter().map(within));
         graph.nodes.push(Node { name: name.clone(), op, inputs, outputs: handed.clone() });
         let mut body = first.nodes.clone();

@@ -22,7 +22,7 @@ fn running_sums(turns: usize, backwards: bool) -> Model {
     let x = graph.add_input("x", &[2 * turns], Element::F32);
     let state = graph.add_state(real(2).holding(&[100.0f32, 200.0]));
     let [handed, row, last, sums] = [2, 2, 2, 2 * turns].map(|len| graph.add_tensor(real(len)));
-    let op = Op::LoopStart(LoopStart { turns, carried: 1, parts: vec![2], backwards });
+    let op = Op::LoopStart(LoopStart { turns, carried: 1, parts: vec![2], skipped: 0, backwards });
     let inputs = vec![graph.states[state].before, x];
     graph.nodes.push(Node { name: "start".into(), op, inputs, outputs: vec![handed, row] });
     let add = Op::Binary(Binary { kind: BinaryKind::Add, clamp: Clamp::NONE });
