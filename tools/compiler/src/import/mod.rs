@@ -2,9 +2,11 @@
 
 mod builder;
 pub(crate) mod onnx;
+mod options;
 pub(crate) mod tflite;
 
 use builder::{Builder, Value};
+pub use options::ImportOptions;
 
 use crate::error::invalid;
 use crate::graph::Unary;

@@ -7,6 +7,7 @@ use thumbnet_build::quantize::quantize;
 use thumbnet_build::{Model, Task};
 
 use crate::exports::models;
+use crate::open::open;
 use crate::{edit_parameters, export, names, noise, one_layer};
 
 fn examples(model: &Model, spread: f32) -> Vec<f32> {
@@ -37,7 +38,7 @@ fn append(model: &mut Model, op: Op, values: usize) {
 fn every_f32_export_stays_within_a_few_steps() {
     let mut failures = Vec::new();
     for path in models() {
-        let model = Model::open(&path).unwrap();
+        let model = open(&path).unwrap();
         if !model.graph.tensors.iter().any(|t| matches!(t.element, Element::I8(_) | Element::U8(_)))
         {
             // Where a result jumps, an input that is a step off can give quite another one.

@@ -4,7 +4,10 @@ mod export;
 mod harness;
 mod imports;
 mod models;
+#[path = "../../../compiler/tests/import/open.rs"]
+mod open;
 mod project;
+mod published;
 mod training;
 
 use std::path::PathBuf;

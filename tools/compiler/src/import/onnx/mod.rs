@@ -26,7 +26,7 @@ use super::Operands;
 use super::builder::{Builder, Encoding, Value};
 use crate::error::{ensure, invalid};
 use crate::graph::{Element, Quantization};
-use crate::{Model, Result};
+use crate::{ImportOptions, Model, Result};
 
 /// Before this version, broadcasting followed other rules.
 const OLDEST_OPSET: i64 = 7;
@@ -35,7 +35,7 @@ const KEEP_THEIR_SHAPE: &str = "Acos Acosh Asin Asinh Atan Atanh BatchNormalizat
     Hardmax LpNormalization LRN MeanVarianceNormalization Mod ScatterElements ScatterND Shrink Sinh \
     Tan Trilu";
 
-pub(crate) fn read(bytes: &[u8], folder: Option<&Path>) -> Result<Model> {
+pub(crate) fn read(bytes: &[u8], folder: Option<&Path>, options: &ImportOptions) -> Result<Model> {
     let damaged = || invalid!("the ONNX file is truncated or damaged");
     let model = proto::Model::decode(Bytes::copy_from_slice(bytes)).map_err(|_| damaged())?;
     let mut opsets = model.opsets.iter().chain(model.functions.iter().flat_map(|f| &f.opsets));
@@ -53,6 +53,7 @@ pub(crate) fn read(bytes: &[u8], folder: Option<&Path>) -> Result<Model> {
     let declared = graph.declared.iter().map(|port| (&*port.name, port)).collect();
     let (values, quantized) = (HashMap::new(), Quantized::default());
     let mut reader = Reader { b, constants, opset, values, declared, quantized };
+    reader.b.follow(options);
     reader.run(&graph)?;
     for Port { name, .. } in &graph.outputs {
         let value = reader.value(name);
@@ -65,23 +66,24 @@ fn is_standard(domain: &str) -> bool {
     matches!(domain, "" | "ai.onnx")
 }
 
-/// A value's sizes, with `None` for those that may vary, and its type.
-fn describe(port: &Port) -> Result<(Vec<Option<usize>>, Element)> {
+/// A value's axes, if the file lists them, and its type.
+fn describe(port: &Port) -> (Option<&[proto::Size]>, Result<Element>) {
     let tensor = port.kind.as_ref().and_then(|kind| kind.tensor.as_ref());
-    let (tensor, shape) = tensor
-        .and_then(|tensor| Some((tensor, tensor.shape.as_ref()?)))
-        .ok_or(invalid!("it has no shape; export the model with a fixed input shape"))?;
-    let element = match encoding(tensor.data_type)? {
-        Encoding::F32 => Element::F32,
-        Encoding::I8 => Element::I8(Quantization::UNSCALED),
-        Encoding::U8 => Element::U8(Quantization::UNSCALED),
-        Encoding::I32 => Element::I32(Quantization::UNSCALED),
-        Encoding::I64 => Element::I64,
-        Encoding::Bool => Element::Bool,
-        other => return Err(invalid!("it holds {other:?} values; export the model in f32")),
-    };
-    let size = |size: &proto::Size| size.value.filter(|&size| size > 0).map(|size| size as usize);
-    Ok((shape.axes.iter().map(size).collect(), element))
+    let element = encoding(tensor.map_or(0, |tensor| tensor.data_type)).and_then(|encoding| match encoding {
+        Encoding::F32 => Ok(Element::F32),
+        Encoding::I8 => Ok(Element::I8(Quantization::UNSCALED)),
+        Encoding::U8 => Ok(Element::U8(Quantization::UNSCALED)),
+        Encoding::I32 => Ok(Element::I32(Quantization::UNSCALED)),
+        Encoding::I64 => Ok(Element::I64),
+        Encoding::Bool => Ok(Element::Bool),
+        other => Err(invalid!("it holds {other:?} values; export the model in f32")),
+    });
+    (tensor.and_then(|tensor| Some(&tensor.shape.as_ref()?.axes[..])), element)
+}
+
+/// The size of each axis, with `None` for those that may vary.
+fn sizes(axes: &[proto::Size]) -> Vec<Option<usize>> {
+    axes.iter().map(|size| size.value.filter(|&size| size > 0).map(|size| size as usize)).collect()
 }
 
 struct Reader<'a> {
@@ -134,8 +136,9 @@ impl<'a> Reader<'a> {
         let Some(signal) = operands.into_iter().find(|x| matches!(x, Value::Signal(_))) else {
             return Value::Skipped;
         };
-        let declared = self.declared.get(name).and_then(|port| describe(port).ok());
-        let declared = declared.and_then(|(sizes, element)| {
+        let declared = self.declared.get(name).map(|port| describe(port));
+        let declared = declared.and_then(|(axes, element)| {
+            let (sizes, element) = (sizes(axes?), element.ok()?);
             let size = |(axis, size): (usize, &Option<usize>)| size.or((axis == 0).then_some(1));
             Some((sizes.iter().enumerate().map(size).collect::<Option<Vec<_>>>()?, element))
         });
@@ -148,8 +151,9 @@ impl<'a> Reader<'a> {
     }
 
     fn input(&mut self, port: &Port) -> Result<Value> {
-        let (sizes, element) = describe(port)?;
-        self.b.input(&port.name, &sizes, element)
+        let (axes, element) = describe(port);
+        let names = Vec::from_iter(axes.into_iter().flatten().map(|size| size.name.as_str()));
+        self.b.input(&port.name, axes.map(sizes).as_deref(), &names, element)
     }
 
     fn node(&mut self, node: &'a Node) -> Result<Vec<Value>> {
