@@ -1,5 +1,8 @@
 //! Factors without floats.
 
+use super::fixed::{multiply, shift_left, shift_right};
+use crate::kernel::BASELINE;
+
 /// A real factor in fixed point: `mantissa * 2^(exponent - 31)`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, bytemuck::Pod, bytemuck::Zeroable)]
 #[repr(C)]
@@ -35,12 +38,93 @@ impl Multiplier {
     /// nearest with ties away from zero after the right shift.
     #[inline(always)]
     pub const fn apply(self, value: i32) -> i32 {
-        let (left, right) =
-            if self.exponent > 0 { (self.exponent, 0) } else { (0, -self.exponent) };
-        let product = value.wrapping_shl(left as u32) as i64 * self.mantissa as i64;
+        let (left, right) = self.shifts();
+        let product = value.wrapping_shl(left) as i64 * self.mantissa as i64;
         let high = ((product + (1 << 30)) >> 31) as i32;
-        let mask = 1i32.wrapping_shl(right as u32).wrapping_sub(1);
+        let mask = 1i32.wrapping_shl(right).wrapping_sub(1);
         let threshold = (mask >> 1) + (high < 0) as i32;
-        high.wrapping_shr(right as u32) + (high & mask > threshold) as i32
+        high.wrapping_shr(right) + (high & mask > threshold) as i32
+    }
+
+    /// The left and the right shift, one of which is zero.
+    #[inline(always)]
+    const fn shifts(self) -> (u32, u32) {
+        if self.exponent > 0 {
+            (self.exponent as u32, 0)
+        } else {
+            (0, self.exponent.unsigned_abs())
+        }
+    }
+
+    /// [`apply`](Self::apply), but a value that the left shift would overflow saturates.
+    #[inline(always)]
+    pub(crate) const fn apply_saturating(self, value: i32) -> i32 {
+        let (left, right) = self.shifts();
+        shift_right(multiply(shift_left(value, left), self.mantissa), right)
+    }
+
+    /// The largest magnitude that [`apply_small`](Self::apply_small) takes.
+    #[doc(hidden)]
+    pub const fn small_limit(self) -> i32 {
+        (i32::MAX >> 1) >> self.shifts().0
+    }
+
+    /// [`apply`](Self::apply) with a bit to spare, so that one long multiplication rounds twice.
+    #[doc(hidden)]
+    #[inline(always)]
+    pub const fn apply_small(self, value: i32) -> i32 {
+        let (left, right) = self.shifts();
+        let half = if right == 0 { 0 } else { 1i32.wrapping_shl(right - 1) + (value >> 31) };
+        let high = if BASELINE {
+            multiply(value.wrapping_shl(left), self.mantissa)
+        } else {
+            ((value.wrapping_shl(left + 1) as i64 * self.mantissa as i64 + (1 << 31)) >> 32) as i32
+        };
+        high.wrapping_add(half).wrapping_shr(right)
+    }
+
+    /// The mantissa as 64-bit sums use it: rounded to 15 bits.
+    #[doc(hidden)]
+    #[inline(always)]
+    pub const fn short_mantissa(self) -> i32 {
+        if self.mantissa < 0x7fff_0000 { (self.mantissa + (1 << 15)) >> 16 } else { 0x7fff }
+    }
+
+    /// Scales a 64-bit sum of up to 48 bits, rounding once, with ties up. The exponent must be
+    /// below 15.
+    #[inline(always)]
+    pub(crate) const fn apply_long(self, value: i64) -> i32 {
+        let product = value.wrapping_mul(self.short_mantissa() as i64);
+        let halves = product.wrapping_shr((14 - self.exponent) as u32);
+        let result = halves.wrapping_add(1) >> 1;
+        if result as i32 as i64 == result {
+            result as i32
+        } else {
+            (result >> 63) as i32 ^ i32::MAX
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_short_forms_agree_with_the_plain_one() {
+        for case in 0..4000i32 {
+            let mixed = case.wrapping_mul(0x2545_f491);
+            let mantissa = if case % 3 == 0 { 1 << 30 } else { mixed & i32::MAX | 1 << 30 };
+            let multiplier = Multiplier { mantissa, exponent: case % 44 - 31 };
+            let limit = multiplier.small_limit();
+            for value in (-70..70).chain([limit, -limit, mixed % limit]) {
+                let expected = multiplier.apply(value);
+                assert_eq!(multiplier.apply_small(value), expected, "{value} * {multiplier:?}");
+                assert_eq!(
+                    multiplier.apply_saturating(value),
+                    expected,
+                    "{value} * {multiplier:?}"
+                );
+            }
+        }
     }
 }

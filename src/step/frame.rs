@@ -74,6 +74,12 @@ impl<'a> Frame<'a> {
         }
     }
 
+    /// The same frame for a while.
+    #[inline(always)]
+    pub(super) fn reborrow(&mut self) -> Frame<'_> {
+        Frame { arena: self.arena, state: self.state, operands: self.operands, turn: self.turn }
+    }
+
     /// Operands that may overlap each other.
     #[inline(always)]
     pub(super) fn shared(self) -> Shared<'a> {

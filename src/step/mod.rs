@@ -14,13 +14,16 @@ mod conv;
 mod convert;
 mod copy;
 mod frame;
+mod int16;
 mod map;
 mod pool;
 mod real_conv;
 mod real_pool;
 mod real_softmax;
+mod recurrent;
 mod reduce;
 mod slices;
+mod requantize;
 mod softmax;
 mod turn;
 mod walk;
@@ -32,20 +35,26 @@ pub use conv::PortableConv;
 pub use convert::{Dequantize, Integer, Quantize};
 pub use copy::Move;
 pub use frame::{Frame, Operand, Step, call};
+pub use int16::*;
 pub use map::{Lookup, Map};
 pub use pool::{AveragePool, MaxPool};
 pub use real_conv::{RealConv, RealDense};
 pub use real_pool::RealPool;
 pub use real_softmax::RealSoftmax;
+pub use recurrent::*;
 pub use reduce::{Fold, Mean, RealReduce, Reduction};
 pub use slices::{CALL_CYCLES, Cursor, Task, in_slices};
-pub use softmax::{LogSoftmax, Softmax};
 pub use turn::{Blank, Put, Sweep, Take, collect};
+pub use requantize::Requantize;
+pub use softmax::{LogSoftmax, Softmax, SoftmaxToInt16};
 pub use walk::Loop;
 
 pub use crate::kernel::Backend;
 pub use crate::kernel::elementwise::Combine;
 pub use crate::kernel::float::vectorised;
+pub use crate::kernel::int16::curve;
+pub use crate::kernel::int16::finish::{Finish, Precision};
+pub use crate::kernel::int16::matrix::{Interleave, Matrix};
 pub use crate::kernel::memory::Aligned;
 
 /// The integer kernels for Cortex-M: how the compiler plans a layer, and how it spells the plan.
@@ -58,7 +67,9 @@ pub mod thumb {
 
 /// The names that the source of a compiled model uses.
 pub mod prelude {
+    pub use super::Interleave::*;
     pub use super::Operand::{Flash, InArena, InState};
+    pub use super::Precision::*;
     pub use super::thumb::*;
     pub use super::*;
     pub use crate::int8::{ConvSpec, Multiplier, Placement, Quantization};

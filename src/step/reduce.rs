@@ -38,7 +38,7 @@ impl<const RANK: usize> Reduction<RANK> {
 
     /// The reduction that gives some rows, and where its input and output start.
     #[inline(always)]
-    fn band<'a, T: Pod>(
+    pub(super) fn band<'a, T: Pod>(
         &self,
         frame: Frame<'a>,
         rows: Range<usize>,

@@ -4,10 +4,12 @@ use core::cell::Cell;
 use core::hint::black_box;
 use core::ops::Range;
 
+use bytemuck::Pod;
+
 use super::frame::{Frame, Step};
 use crate::int8::Multiplier;
 use crate::int8::fixed::{ln, multiply, one_over_one_plus, shift_right};
-use crate::kernel::{keep_rolled, saturate};
+use crate::kernel::{int16, keep_rolled, saturate};
 
 /// Probabilities in steps of 1/256, with a zero point of -128.
 ///
@@ -44,6 +46,27 @@ impl Step for Softmax {
     }
 }
 
+/// Probabilities in steps of 2^-16, with a zero point of -32768. Operands: as [`Softmax`], but the
+/// output must not overlap the input.
+#[derive(Clone, Copy, Debug)]
+pub struct SoftmaxToInt16 {
+    /// The scores.
+    pub softmax: Softmax,
+}
+
+impl Step for SoftmaxToInt16 {
+    #[inline(always)]
+    fn rows(&self) -> usize {
+        self.softmax.rows
+    }
+
+    #[inline(always)]
+    fn run_rows(&self, frame: Frame, rows: Range<usize>) -> Option<()> {
+        let (scores, input, output) = self.softmax.scores(frame, rows)?;
+        scores.probabilities(input, output, |steps| int16::saturate(steps - 32768) as i16)
+    }
+}
+
 impl Step for LogSoftmax {
     #[inline(always)]
     fn rows(&self) -> usize {
@@ -57,16 +80,16 @@ impl Step for LogSoftmax {
     }
 }
 
-type Values<'a> = &'a [Cell<i8>];
+type Values<'a, T = i8> = &'a [Cell<T>];
 
 impl Softmax {
     /// Some rows, and where they start in the input and the output.
     #[inline(always)]
-    fn scores<'a>(
+    fn scores<'a, T: Pod>(
         &self,
         frame: Frame<'a>,
         rows: Range<usize>,
-    ) -> Option<(Scores<'a>, Values<'a>, Values<'a>)> {
+    ) -> Option<(Scores<'a>, Values<'a>, Values<'a, T>)> {
         let (first, classes) = (rows.start * self.classes, self.classes);
         let scores =
             Scores { rows: rows.end - rows.start, classes, exponentials: frame.constant(1)? };
@@ -84,7 +107,12 @@ fn probabilities(
     input: Values,
     output: Values,
 ) -> Option<()> {
-    Scores { rows, classes, exponentials }.probabilities(input, output)
+    Scores { rows, classes, exponentials }.probabilities(
+        input,
+        output,
+        #[inline(always)]
+        |steps| saturate(steps - 128),
+    )
 }
 
 #[derive(Clone, Copy)]
@@ -96,16 +124,21 @@ struct Scores<'a> {
 
 impl Scores<'_> {
     #[inline(always)]
-    fn probabilities(self, input: Values, output: Values) -> Option<()> {
+    fn probabilities<T>(
+        self,
+        input: Values,
+        output: Values<T>,
+        store: impl Fn(i32) -> T,
+    ) -> Option<()> {
         self.each_row(input, output, |scores, output, largest, sum| {
             let zeros = sum.leading_zeros();
             let reciprocal = one_over_one_plus((sum.wrapping_shl(zeros) ^ (1 << 31)) as i32);
             // All but the last bit of the shift, which rounds. A sum of 512 or more leaves zero.
-            let shift = 34u32.wrapping_sub(zeros).min(31);
+            let shift = (42 - 8 * size_of::<T>() as u32).wrapping_sub(zeros).min(31);
             for class in 0..scores.len().min(output.len()) {
                 let exponential = self.exponential(largest, scores[class].get());
                 let steps = ((multiply(reciprocal, exponential) >> shift) + 1) >> 1;
-                output[class].set(saturate(steps - 128));
+                output[class].set(store(steps));
             }
         })
     }
@@ -138,11 +171,11 @@ impl Scores<'_> {
 
     /// Gives `finish` each row, its output, its largest score and its sum of exponentials in Q12.
     #[inline(always)]
-    fn each_row(
+    fn each_row<T>(
         &self,
         mut input: Values,
-        mut output: Values,
-        finish: impl Fn(Values, Values, i32, u32),
+        mut output: Values<T>,
+        finish: impl Fn(Values, Values<T>, i32, u32),
     ) -> Option<()> {
         // With a known count, the optimiser would write out the loops in full.
         let classes = black_box(self.classes);

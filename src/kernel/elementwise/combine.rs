@@ -55,6 +55,23 @@ impl<'a, T, const STEP: usize> Run<'a, T, STEP> {
         // SAFETY: `new` checked the bounds.
         unsafe { each::<F, STEP>(self.a, self.b, self.to, self.end, function) }
     }
+
+    /// [`each`](Self::each), for a function with more constants than there are registers. In line,
+    /// they become part of the instructions.
+    #[inline(always)]
+    pub fn each_inline<F: Combine<Value = T>>(self, function: &F)
+    where
+        T: Pod,
+    {
+        let Self { mut a, mut b, mut to, end, .. } = self;
+        while to != end {
+            // SAFETY: `new` checked the bounds, and the pointers advance together.
+            unsafe {
+                *to = function.apply(*a, *b);
+                (a, b, to) = (a.add(1), b.add(STEP), opaque(to.add(1)).cast_mut());
+            }
+        }
+    }
 }
 
 impl<const STEP: usize> Run<'_, i8, STEP> {

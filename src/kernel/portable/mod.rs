@@ -3,6 +3,7 @@
 mod conv;
 #[cfg(not(fpu))]
 pub mod float;
+pub mod matrix;
 #[cfg(not(dsp))]
 pub mod scalar;
 #[cfg(not(dsp))]

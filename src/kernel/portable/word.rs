@@ -1,4 +1,4 @@
-//! Four int8 values in a word, with plain 32-bit arithmetic.
+//! Four int8 values or two int16 values in a word, with plain 32-bit arithmetic.
 
 const SIGNS: u32 = 0x8080_8080;
 const EVEN_BYTES: u32 = 0x00ff_00ff;
@@ -37,4 +37,11 @@ impl Sums {
         let (a, b, c, d) = (even & 0xffff, odd & 0xffff, even >> 16, odd >> 16);
         [a as i32 - excess, b as i32 - excess, c as i32 - excess, d as i32 - excess]
     }
+}
+
+/// `sum`, plus the products of the low halves and of the high halves.
+#[inline(always)]
+pub fn add_dot(sum: i32, a: u32, b: u32) -> i32 {
+    let (low, high) = (a as i16 as i32 * b as i16 as i32, (a as i32 >> 16) * (b as i32 >> 16));
+    sum.wrapping_add(low).wrapping_add(high)
 }

@@ -83,3 +83,44 @@ impl Sums {
         [even as i16 as i32, odd as i16 as i32, even as i32 >> 16, odd as i32 >> 16]
     }
 }
+
+/// `sum`, plus the products of the low halves and of the high halves.
+#[inline(always)]
+pub fn add_dot(mut sum: i32, a: u32, b: u32) -> i32 {
+    // SAFETY: arithmetic on registers alone.
+    unsafe {
+        asm!(
+            "smlad {sum}, {a}, {b}, {sum}",
+            sum = inout(reg) sum,
+            a = in(reg) a,
+            b = in(reg) b,
+            options(pure, nomem, nostack),
+        );
+    }
+    sum
+}
+
+/// Adds the four int16 values in two words, each times its own int8 weight, to their sums.
+#[inline(always)]
+pub fn accumulate_channels(sums: &mut [i32; 4], [low, high]: [u32; 2], weights: u32) {
+    // SAFETY: arithmetic on registers alone.
+    unsafe {
+        asm!(
+            "sxtb16 {half}, {weights}",
+            "smlabb {s0}, {low}, {half}, {s0}",
+            "smlabt {s2}, {high}, {half}, {s2}",
+            "sxtb16 {half}, {weights}, ror #8",
+            "smlatb {s1}, {low}, {half}, {s1}",
+            "smlatt {s3}, {high}, {half}, {s3}",
+            s0 = inout(reg) sums[0],
+            s1 = inout(reg) sums[1],
+            s2 = inout(reg) sums[2],
+            s3 = inout(reg) sums[3],
+            low = in(reg) low,
+            high = in(reg) high,
+            weights = in(reg) weights,
+            half = out(reg) _,
+            options(pure, nomem, nostack),
+        );
+    }
+}

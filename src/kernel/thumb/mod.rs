@@ -6,6 +6,8 @@
 #[cfg(dsp)]
 pub mod dsp;
 #[cfg(thumb)]
+pub mod matrix;
+#[cfg(thumb)]
 mod patches;
 pub mod plan;
 #[cfg(thumb)]

@@ -3,6 +3,8 @@
 use thumbnet::int8::Quantization;
 use thumbnet::unary::Clamp;
 
+use crate::tensor::Element;
+
 #[derive(Clone, Copy, Debug)]
 pub struct Range {
     pub min: f32,
@@ -31,6 +33,22 @@ impl Range {
     pub fn clamp(self, limits: Clamp) -> Self {
         let limit = |value: f32| limits.limit(value.into()) as f32;
         Self { min: limit(self.min), max: limit(self.max) }
+    }
+
+    /// The distance from zero of its farther end.
+    pub fn magnitude(self) -> f32 {
+        self.max.max(-self.min).max(0.0)
+    }
+
+    /// The type of `like`, with the finest steps that cover the range. int16 has no zero point.
+    pub fn cover(self, like: Element) -> Element {
+        like.with_steps(match like {
+            Element::I16(_) => {
+                let reach = if self.magnitude() < 1e-20 { 1.0 } else { self.magnitude() };
+                Quantization { scale: reach / 32767.0, zero_point: 0 }
+            }
+            _ => self.int8(),
+        })
     }
 
     /// The finest int8 steps that cover the range, and hit zero and one end exactly.

@@ -2,10 +2,10 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use thumbnet::window::Shape;
 use thumbnet_build::Model;
-use thumbnet_build::quantize::quantize;
+use thumbnet_build::quantize::{quantize, quantize_int16};
 use thumbnet_data::{Dataset, Examples, Expected, Source, Targets};
 use thumbnet_fit::Int8Loss;
 
@@ -22,12 +22,15 @@ pub struct Args {
     model: PathBuf,
     #[command(flatten)]
     data: Source,
-    /// Where to write the int8 model, a .safetensors file
+    /// Where to write the quantized model, a .safetensors file
     #[arg(long, value_name = "MODEL")]
     out: PathBuf,
     /// The most points that may be lost: of accuracy, of any class's recall, or of any output's R²
     #[arg(long, value_name = "POINTS", default_value_t = 1.0)]
     max_drop: f64,
+    /// Make activations int16, with int8 weights: more exact, for twice the RAM
+    #[arg(long)]
+    int16: bool,
 }
 
 pub fn run(args: Args) -> Result<()> {
@@ -40,26 +43,50 @@ pub fn run(args: Args) -> Result<()> {
     if let (Ok(expected), false) = (Expected::of(&model), args.data.options.extrapolate) {
         examples.check_range(&expected).with_context(|| args.data.data.display().to_string())?;
     }
-    let int8 = quantize(&model, &examples.sample(CALIBRATION_EXAMPLES))
-        .map_err(|error| error.in_file(&args.model))?;
-
-    let Int8Loss { scores, points, measure } = Int8Loss::measure(&model, &int8, &examples)?;
+    let sample = examples.sample(CALIBRATION_EXAMPLES);
+    let attempt = |int16: bool| -> Result<(Model, Int8Loss)> {
+        let quantize = if int16 { quantize_int16 } else { quantize };
+        let quantized = quantize(&model, &sample).map_err(|error| error.in_file(&args.model))?;
+        let loss = Int8Loss::measure(&model, &quantized, &examples)?;
+        Ok((quantized, loss))
+    };
+    let (quantized, Int8Loss { scores, points, measure }) = attempt(args.int16)?;
+    let name = if args.int16 { "int16" } else { "int8" };
     match scores {
         Some([before, after]) => {
-            println!("f32:  {before}{}\nint8: {after}{}", details(&before), details(&after));
+            let width = name.len() + 1;
+            println!(
+                "{:width$} {before}{}\n{name}: {after}{}",
+                "f32:",
+                details(&before),
+                details(&after)
+            );
         }
         None => {
-            println!("int8 keeps {:.2}% of {measure} ({} examples)", 100.0 - points, examples.len())
+            println!(
+                "{name} keeps {:.2}% of {measure} ({} examples)",
+                100.0 - points,
+                examples.len()
+            )
         }
     }
-    ensure!(
-        points <= args.max_drop + 1e-9,
-        "int8 loses {points:.2} points of {measure}, and --max-drop allows {}, so nothing was \
-         written; keep the f32 model, or accept the loss with --max-drop {}",
-        args.max_drop,
-        points.ceil()
-    );
-    out.save(&int8)?;
+    let is_allowed = |points: f64| points <= args.max_drop + 1e-9;
+    if !is_allowed(points) {
+        let advice = match (!args.int16).then(|| attempt(true).ok()).flatten() {
+            Some((_, loss)) if is_allowed(loss.points) => {
+                format!("use --int16, which loses {:.2}", loss.points.max(0.0))
+            }
+            Some((_, loss)) => format!("--int16 loses {:.2}, so keep the f32 model", loss.points),
+            None => "keep the f32 model".to_owned(),
+        };
+        bail!(
+            "{name} loses {points:.2} points of {measure}, and --max-drop allows {}, so nothing was \
+             written; {advice}, or accept the loss with --max-drop {}",
+            args.max_drop,
+            points.ceil()
+        );
+    }
+    out.save(&quantized)?;
     eprintln!("wrote {}", args.out.display());
     Ok(())
 }

@@ -4,6 +4,7 @@ mod bounds;
 mod budget;
 mod expense;
 mod family;
+pub mod int16;
 mod overlap;
 mod portable;
 mod thumb;

@@ -3,7 +3,9 @@
 pub mod broadcast;
 pub mod call;
 pub mod copy;
+pub mod curves;
 pub mod loops;
+pub mod requantize;
 pub mod spell;
 pub mod table;
 

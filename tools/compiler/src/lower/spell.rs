@@ -1,7 +1,10 @@
 //! Values that know how they are written in Rust, so that the host and firmware get the same step.
 
 use thumbnet::int8::{ConvSpec, Multiplier, Quantization};
-use thumbnet::step::{Arithmetic, Fold, Integer, Sweep, Term};
+use thumbnet::step::{
+    Argument, Arithmetic, CellScales, FilterBank, Fold, Integer, Matrix, Precision, Sequence,
+    Sweep, Term,
+};
 use thumbnet::unary::Unary;
 use thumbnet::window::{Convolution, Shape, Window};
 
@@ -62,5 +65,6 @@ pub(crate) use spell;
 spelled_as_debug! {
     bool, i32, usize, f32, [i32; 2], [usize; 2], [Term; 2],
     ConvSpec, Convolution, Multiplier, Quantization, Shape, Sweep, Window,
+    Argument, CellScales, FilterBank, Matrix, Precision, Sequence, [Matrix; 2], [Multiplier; 2],
     Arithmetic => "Arithmetic::", Fold => "Fold::", Integer => "Integer::", Unary => "Unary::",
 }

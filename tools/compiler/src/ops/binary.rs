@@ -63,7 +63,7 @@ impl Operator for Binary {
 
     fn check(&self, inputs: &[&Tensor], outputs: &[&Tensor]) -> Result<()> {
         check_clamp(self.clamp)?;
-        check_type(inputs, outputs[0], |element| matches!(element, Element::F32 | Element::I8(_)))
+        check_type(inputs, outputs[0], is_activation)
     }
 
     fn macs(&self, _: &[&Tensor]) -> usize {
@@ -88,6 +88,7 @@ impl Operator for Binary {
         match site.outputs[0].element {
             Element::F32 => self.lower_real(site, &pairs),
             Element::I8(output) => self.lower_int8(site, &pairs, output),
+            Element::I16(_) => self.lower_int16(site, &pairs),
             other => Err(no_kernel(other)),
         }
     }

@@ -2,11 +2,14 @@
 
 use serde::{Deserialize, Serialize};
 use thumbnet::int8::{ConvSpec, Multiplier, Quantization, QuantizedConv};
+use thumbnet::op::I64;
 use thumbnet::step::{RealConv, RealDense};
 use thumbnet::unary::Clamp;
 use thumbnet::window::{Axis, Convolution, Sharing, Window};
 
 use super::operator::*;
+use crate::backend::int16::Int16Layer;
+use crate::lower::requantize::stored_ends;
 use crate::lower::table::clamp_output;
 
 /// Dense, convolution, depthwise or local connection.
@@ -32,13 +35,22 @@ pub enum Parameters<'a> {
         /// `geometry.biases()` values.
         bias: &'a [f32],
     },
-    /// For int8 tensors.
+    /// For int8 tensors, and for int16 ones whose biases are int32.
     I8 {
         /// `geometry.weights()` values, with a zero point of 0.
         weights: &'a [i8],
         /// `geometry.biases()` values, in units of the input's scale times the map's.
         bias: &'a [i32],
         /// The scale of each map's weights, or one scale for all.
+        scales: &'a [f32],
+    },
+    /// For int16 tensors. The fields are as in `I8`.
+    I16 {
+        /// The weights.
+        weights: &'a [i8],
+        /// The biases.
+        bias: &'a [I64],
+        /// The weights' scales.
         scales: &'a [f32],
     },
 }
@@ -53,6 +65,11 @@ impl<'a> Parameters<'a> {
                 Some(Self::F32 { weights: weights.values(), bias: bias.values() })
             }
             [(I8(_), weights), (I32(_), bias), (F32, scales)] => Some(Self::I8 {
+                weights: weights.values(),
+                bias: bias.values(),
+                scales: scales.values(),
+            }),
+            [(I8(_), weights), (Element::I64, bias), (F32, scales)] => Some(Self::I16 {
                 weights: weights.values(),
                 bias: bias.values(),
                 scales: scales.values(),
@@ -84,20 +101,17 @@ impl Operator for Conv {
 
     fn check(&self, inputs: &[&Tensor], outputs: &[&Tensor]) -> Result<()> {
         check_clamp(self.clamp)?;
-        check_type(&inputs[..1], outputs[0], |element| {
-            matches!(element, Element::F32 | Element::I8(_))
-        })?;
+        check_type(&inputs[..1], outputs[0], is_activation)?;
         let (maps, element) = (self.geometry.maps, inputs[0].element);
-        let found = match (Parameters::of(&inputs[1..]), element) {
-            (Some(Parameters::F32 { weights, bias }), Element::F32) => (weights.len(), bias.len()),
-            (Some(Parameters::I8 { weights, bias, scales }), Element::I8(_)) => {
-                ensure!(
-                    [1, maps].contains(&scales.len()),
-                    "{} scales for {maps} maps",
-                    scales.len()
-                );
-                ensure!(scales.iter().all(|&scale| scale >= 0.0), "a weight scale is negative");
-                (weights.len(), bias.len())
+        let (found, scales) = match (Parameters::of(&inputs[1..]), element) {
+            (Some(Parameters::F32 { weights, bias }), Element::F32) => {
+                ((weights.len(), bias.len()), &[1.0][..])
+            }
+            (Some(Parameters::I8 { weights, bias, scales }), Element::I8(_) | Element::I16(_)) => {
+                ((weights.len(), bias.len()), scales)
+            }
+            (Some(Parameters::I16 { weights, bias, scales }), Element::I16(_)) => {
+                ((weights.len(), bias.len()), scales)
             }
             _ => {
                 return Err(invalid!(
@@ -106,6 +120,8 @@ impl Operator for Conv {
                 ));
             }
         };
+        ensure!([1, maps].contains(&scales.len()), "{} scales for {maps} maps", scales.len());
+        ensure!(scales.iter().all(|&scale| scale >= 0.0), "a weight scale is negative");
         let expected = (self.geometry.weights(), self.geometry.biases());
         ensure!(found == expected, "it needs {expected:?} weights and biases, but has {found:?}");
         Ok(())
@@ -124,8 +140,12 @@ impl Operator for Conv {
         let Some(Parameters::F32 { weights, bias }) = Parameters::of(&constants) else { return };
         let [from, to] = [&inputs[0], &outputs[0]].map(|tensor| tensor.element.steps().scale);
         let (weights, bias, scales) = &int8_parameters(&self.geometry, weights, bias, [from, to]);
-        inputs
-            .splice(1.., self.tensors(&outputs[0].name, Parameters::I8 { weights, bias, scales }));
+        let wide = Vec::from_iter(bias.iter().map(|&bias| I64(bias.into())));
+        let parameters = match inputs[0].element {
+            Element::I16(_) => Parameters::I16 { weights, bias: &wide, scales },
+            _ => Parameters::I8 { weights, bias, scales },
+        };
+        inputs.splice(1.., self.tensors(&outputs[0].name, parameters));
     }
 
     fn along(&self, _: &[&Tensor], rows: usize) -> Along {
@@ -149,6 +169,7 @@ impl Operator for Conv {
                     site.target.lower_int8(&QuantizedConv { spec, ..*layer })
                 })
                 .ok_or(no_kernel(output.element))??,
+            Element::I16(_) => (self.lower_int16(site)?, true),
             other => return Err(no_kernel(other)),
         };
         Ok(if has_clamped { lowered } else { lowered.then(clamp_output(output, self.clamp)?) })
@@ -168,17 +189,28 @@ impl Conv {
             Sharing::Nothing => (&units, &units),
         };
         let filters = &[filters, &filter].concat();
-        let tensor = |part, shape, element| Tensor::new(&format!("{name}.{part}"), shape, element);
+        let tensor =
+            |part, shape: &[usize], element| Tensor::new(&format!("{name}.{part}"), shape, element);
+        let quantized = |weights: &[i8], bias, scales: &[f32]| {
+            vec![
+                tensor("weights", filters, Element::I8(Quantization::UNSCALED)).holding(weights),
+                bias,
+                tensor("scales", &[scales.len()], Element::F32).holding(scales),
+            ]
+        };
         match parameters {
             Parameters::F32 { weights, bias } => vec![
                 tensor("weights", filters, Element::F32).holding(weights),
                 tensor("bias", biases, Element::F32).holding(bias),
             ],
-            Parameters::I8 { weights, bias, scales } => vec![
-                tensor("weights", filters, Element::I8(Quantization::UNSCALED)).holding(weights),
+            Parameters::I8 { weights, bias, scales } => quantized(
+                weights,
                 tensor("bias", biases, Element::I32(Quantization::UNSCALED)).holding(bias),
-                tensor("scales", &[scales.len()], Element::F32).holding(scales),
-            ],
+                scales,
+            ),
+            Parameters::I16 { weights, bias, scales } => {
+                quantized(weights, tensor("bias", biases, Element::I64).holding(bias), scales)
+            }
         }
     }
 
@@ -195,11 +227,7 @@ impl Conv {
         let Parameters::I8 { weights, bias, scales } = Parameters::of(&inputs[1..])? else {
             return None;
         };
-        let multiplier = |&scale| {
-            Multiplier::from_real(f64::from(from.scale) * f64::from(scale) / f64::from(to.scale))
-        };
-        let multipliers: Vec<_> =
-            scales.iter().map(multiplier).cycle().take(self.geometry.maps).collect();
+        let multipliers = self.multipliers(from, scales, to);
         let (min, max) = self.clamp.int8_ends(to);
         let (input_zero_point, output_zero_point) = (from.zero_point as i8, to.zero_point as i8);
         let spec = ConvSpec {
@@ -211,6 +239,42 @@ impl Conv {
             pool: false,
         };
         Some(visit(&QuantizedConv { spec, weights, bias, multipliers: &multipliers }))
+    }
+
+    /// For each map, from its sums to the output.
+    fn multipliers(&self, from: Quantization, scales: &[f32], to: Quantization) -> Vec<Multiplier> {
+        let multiplier = |&scale| {
+            Multiplier::from_real(f64::from(from.scale) * f64::from(scale) / f64::from(to.scale))
+        };
+        scales.iter().map(multiplier).cycle().take(self.geometry.maps).collect()
+    }
+
+    fn lower_int16(&self, site: &Site) -> Result<Lowered, String> {
+        site.require_symmetric()?;
+        let (geometry, input, output) =
+            (self.geometry, site.inputs[0].element, site.outputs[0].element);
+        let (weights, bias, scales, rounds_once) = match Parameters::of(&site.inputs[1..]) {
+            _ if geometry.sharing != Sharing::WeightsAndBias => return Err(no_kernel(output)),
+            Some(Parameters::I8 { weights, bias, scales }) => {
+                (weights, bias.iter().map(|&bias| bias.into()).collect(), scales, false)
+            }
+            Some(Parameters::I16 { weights, bias, scales }) => {
+                (weights, bias.iter().map(|bias| bias.0).collect(), scales, true)
+            }
+            _ => return Err(no_kernel(output)),
+        };
+        let (multipliers, ends) = (
+            self.multipliers(input.steps(), scales, output.steps()),
+            stored_ends(self.clamp, output),
+        );
+        site.target.lower_int16(&Int16Layer {
+            geometry,
+            weights,
+            bias,
+            multipliers,
+            rounds_once,
+            ends,
+        })
     }
 
     fn real_call(&self) -> Call {

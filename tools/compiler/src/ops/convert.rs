@@ -1,9 +1,11 @@
 //! Changes of type and of scale.
 
 use thumbnet::int8::Multiplier;
-use thumbnet::step::{Dequantize, Integer, Quantize};
+use thumbnet::step::{Dequantize, Quantize};
+use thumbnet::unary::Clamp;
 
 use super::operator::*;
+use crate::lower::requantize::{integer, requantize};
 use crate::lower::table::Table;
 
 #[derive(Debug)]
@@ -63,17 +65,11 @@ fn conversion(from: Element, to: Element, len: usize) -> Result<Lowered, String>
             Ok(Lowered::overlapping(call, (4 - from.bytes()) * len))
         }
         (I8(_) | U8(_), I8(_) | U8(_)) => Ok(requantize_bytes(from, to).lower(0, len)),
+        _ if from.ends().and(to.ends()).is_some() => {
+            let factor = f64::from(from.steps().scale) / f64::from(to.steps().scale);
+            requantize([from, to], len, [factor; 2], Clamp::NONE)
+        }
         _ => Err(format!("it has no kernel from {} to {}", from.name(), to.name())),
-    }
-}
-
-fn integer(element: Element) -> Result<Integer, String> {
-    match element {
-        Element::I8(_) => Ok(Integer::I8),
-        Element::U8(_) => Ok(Integer::U8),
-        Element::I16(_) => Ok(Integer::I16),
-        Element::I32(_) => Ok(Integer::I32),
-        Element::F32 | Element::I64 | Element::Bool => Err(no_kernel(element)),
     }
 }
 

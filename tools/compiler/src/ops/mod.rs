@@ -3,18 +3,22 @@
 //! Functions of one value are all [`Op::Unary`], and their files are in the core's `unary`.
 
 mod binary;
+mod binary_int16;
 mod concat;
 mod conv;
 mod convert;
 pub(crate) mod keep;
 mod loops;
+mod lstm;
 pub(crate) mod operator;
 mod pad;
 mod pool;
+mod recurrent;
 mod reduce;
 mod reshape;
 mod slice;
 mod softmax;
+mod svdf;
 mod transpose;
 mod unary;
 
@@ -25,12 +29,14 @@ pub use binary::{Binary, BinaryKind};
 pub use concat::Concat;
 pub use conv::{Conv, Parameters};
 pub use loops::{LoopEnd, LoopStart, Stack};
+pub use lstm::Lstm;
 use operator::Operator;
 pub use pad::Pad;
 pub use pool::{Pool, PoolKind};
 pub use reduce::{Reduce, ReduceKind};
 pub use slice::Slice;
 pub use softmax::Softmax;
+pub use svdf::Svdf;
 pub use transpose::Transpose;
 
 /// Makes [`Op`] from lines of `Variant(Settings)`, then of `Variant = Operator` for those with none.
@@ -84,6 +90,10 @@ operators! {
     Unary(Unary),
     /// Probabilities along the last axis.
     Softmax(Softmax),
+    /// An LSTM over whole sequences.
+    Lstm(Lstm),
+    /// A dense layer, and a filter over the history of each of its outputs.
+    Svdf(Svdf),
     ;
     /// The logarithm of the softmax along the last axis.
     LogSoftmax = softmax::LogSoftmax,

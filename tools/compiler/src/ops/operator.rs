@@ -133,6 +133,24 @@ pub struct Site<'a> {
     pub target: &'a Target,
 }
 
+impl Site<'_> {
+    /// Checks that no int16 tensor has a zero point, which the kernels would leave out.
+    pub fn require_symmetric(&self) -> Result<(), String> {
+        let is_offset = |tensor: &&&Tensor| matches!(tensor.element, Element::I16(steps) if steps.zero_point != 0);
+        match self.inputs.iter().chain(&self.outputs).find(is_offset) {
+            Some(Tensor { name, .. }) => {
+                Err(format!("int16 tensor {name:?} has a zero point; convert the model again"))
+            }
+            None => Ok(()),
+        }
+    }
+}
+
+/// Whether it is one of the types that layers compute in.
+pub fn is_activation(element: Element) -> bool {
+    matches!(element, Element::F32 | Element::I8(_) | Element::I16(_))
+}
+
 /// Checks that the tensors all hold one type, and that `has_kernel` for it.
 pub fn check_type(
     inputs: &[&Tensor],
@@ -184,6 +202,6 @@ pub fn no_kernel(element: Element) -> String {
 /// Quantizes a constant operand over its own range, to the type of `like`.
 pub fn quantize_constant(tensor: &mut Tensor, like: Element) {
     if let Some(values) = tensor.reals() {
-        tensor.convert(like.with_steps(Range::of(&values).int8()));
+        tensor.convert(Range::of(&values).cover(like));
     }
 }

@@ -1,12 +1,13 @@
 //! Pooling.
 
 use serde::{Deserialize, Serialize};
-use thumbnet::step::{AveragePool, MaxPool, RealPool};
+use thumbnet::step::{AveragePool, Int16Pool, MaxPool, RealPool};
 use thumbnet::unary::Clamp;
 use thumbnet::window::{Axis, Shape, Window};
 
 use super::operator::*;
 use crate::backend::lead_by_pixels;
+use crate::lower::requantize::stored_ends;
 use crate::lower::table::clamp_output;
 
 /// The largest or the mean of the cells of a window that are not padding.
@@ -61,7 +62,7 @@ impl Operator for Pool {
 
     fn check(&self, inputs: &[&Tensor], outputs: &[&Tensor]) -> Result<()> {
         check_clamp(self.clamp)?;
-        check_type(inputs, outputs[0], |element| matches!(element, Element::F32 | Element::I8(_)))?;
+        check_type(inputs, outputs[0], is_activation)?;
         check_same_steps(inputs, outputs[0])
     }
 
@@ -103,6 +104,11 @@ impl Operator for Pool {
             }
             (Element::I8(_), PoolKind::Average) => {
                 Lowered::overlapping(Call::unary(spell!(AveragePool::new(input, window))), lead)
+            }
+            (element @ Element::I16(_), _) if window.taps() < 1 << 16 => {
+                let (average, ends) = (kind == PoolKind::Average, stored_ends(clamp, element));
+                let call = Call::unary(spell!(Int16Pool { input, window, average, ends }));
+                return Ok(Lowered::overlapping(call, 2 * lead));
             }
             (other, _) => return Err(no_kernel(other)),
         };

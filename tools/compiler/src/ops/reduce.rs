@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 use thumbnet::int8::Multiplier;
-use thumbnet::step::{Fold, Loop, Mean, RealReduce, Reduction, Rescale};
+use thumbnet::step::{Fold, Int16Mean, Loop, Mean, RealReduce, Reduction, Rescale};
 
 use super::operator::*;
 use crate::lower::loops::{merge, strides};
@@ -52,9 +52,7 @@ impl Operator for Reduce {
 
     fn check(&self, inputs: &[&Tensor], outputs: &[&Tensor]) -> Result<()> {
         match self.kind {
-            ReduceKind::Mean | ReduceKind::Sum => check_type(inputs, outputs[0], |element| {
-                matches!(element, Element::F32 | Element::I8(_))
-            }),
+            ReduceKind::Mean | ReduceKind::Sum => check_type(inputs, outputs[0], is_activation),
             ReduceKind::LogSumExp => check_type(inputs, outputs[0], Element::is_real),
         }
     }
@@ -110,22 +108,42 @@ impl Operator for Reduce {
                 Call::unary(spell!(RealReduce { over, fold }))
             }
             (Element::I8(from), Element::I8(to)) => {
-                let ratio = Multiplier::from_real(f64::from(from.scale) / f64::from(to.scale));
-                let Multiplier { mantissa, exponent } = match self.kind {
-                    ReduceKind::Mean => divide(ratio, over.value.cells()),
-                    ReduceKind::Sum => ratio,
-                    ReduceKind::LogSumExp => return Err(no_kernel(input.element)),
-                };
+                let Multiplier { mantissa, exponent } =
+                    self.multiplier(site, over.value.cells())?;
                 let (zero_point, output_zero_point) = (from.zero_point, to.zero_point);
                 let output = spell!(Rescale::new(mantissa, exponent, output_zero_point));
                 if over.value.cells() > output.value.limit() as usize / 255 {
-                    return Err("its sum could overflow 32 bits; pool the input first".into());
+                    return Err(OVERFLOW.into());
                 }
                 Call::unary(spell!(Mean { over, zero_point, output }))
+            }
+            (Element::I16(_), Element::I16(_)) => {
+                site.require_symmetric()?;
+                if over.value.cells() >= 1 << 16 {
+                    return Err(OVERFLOW.into());
+                }
+                let output = self.multiplier(site, over.value.cells())?;
+                Call::unary(spell!(Int16Mean { over, output }))
             }
             (other, _) => return Err(no_kernel(other)),
         };
         Ok(Lowered::new(vec![call], Reuse::Never))
+    }
+}
+
+const OVERFLOW: &str = "its sum could overflow 32 bits; pool the input first";
+
+impl Reduce {
+    /// From the sum of so many cells to the output.
+    fn multiplier(&self, site: &Site, cells: usize) -> Result<Multiplier, String> {
+        let [from, to] =
+            [site.inputs[0], site.outputs[0]].map(|tensor| tensor.element.steps().scale);
+        let ratio = Multiplier::from_real(f64::from(from) / f64::from(to));
+        match self.kind {
+            ReduceKind::Mean => Ok(divide(ratio, cells)),
+            ReduceKind::Sum => Ok(ratio),
+            ReduceKind::LogSumExp => Err(no_kernel(site.inputs[0].element)),
+        }
     }
 }
 

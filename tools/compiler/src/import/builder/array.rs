@@ -23,6 +23,7 @@ pub(crate) enum Kind {
     /// Themselves. Arithmetic on them rounds and wraps as it does in this type.
     Plain(Encoding),
     Quantized(Quantization),
+    Quantized16(Quantization),
 }
 
 impl Kind {
@@ -44,6 +45,7 @@ impl Kind {
             Self::Plain(Encoding::F64) => value,
             Self::Plain(Encoding::I8) | Self::Quantized(_) => (value as i64 as i8).into(),
             Self::Plain(Encoding::U8) => (value as i64 as u8).into(),
+            Self::Plain(Encoding::I16) | Self::Quantized16(_) => (value as i64 as i16).into(),
             Self::Plain(Encoding::I32) => (value as i64 as i32).into(),
             Self::Plain(Encoding::I64) => value as i64 as f64,
         }
@@ -59,6 +61,7 @@ pub(crate) enum Encoding {
     F64,
     I8,
     U8,
+    I16,
     I32,
     I64,
 }
@@ -93,7 +96,8 @@ impl Array {
     pub fn single(&self) -> Result<f64> {
         ensure!(self.values.len() == 1, "it needs one constant value, not shape {:?}", self.shape);
         Ok(match self.kind {
-            Kind::Quantized(Quantization { scale, zero_point }) => {
+            Kind::Quantized(Quantization { scale, zero_point })
+            | Kind::Quantized16(Quantization { scale, zero_point }) => {
                 f64::from(scale) * (self.values[0] - f64::from(zero_point))
             }
             Kind::Plain(_) => self.values[0],
@@ -125,6 +129,7 @@ impl Builder {
             Encoding::F64 => (8, read),
             Encoding::I8 => (1, |bytes| (bytes[0] as i8).into()),
             Encoding::U8 | Encoding::Bool => (1, |bytes| bytes[0].into()),
+            Encoding::I16 => (2, |bytes| read::<i16>(bytes).into()),
             Encoding::I32 => (4, |bytes| read::<i32>(bytes).into()),
             Encoding::I64 => (8, |bytes| read::<i64>(bytes) as f64),
         };
@@ -138,7 +143,7 @@ impl Builder {
 
     /// Applies a function to each pair of values, after broadcasting, in the type of `a`.
     pub fn zip(&mut self, a: &Array, b: &Array, f: impl Fn(f64, f64) -> f64) -> Result<Array> {
-        let plain = [a, b].iter().all(|array| !matches!(array.kind, Kind::Quantized(_)));
+        let plain = [a, b].iter().all(|array| matches!(array.kind, Kind::Plain(_)));
         ensure!(plain, "it computes on quantized constants alone; convert the model again");
         let (a, b) = (self.expand(a, &b.shape)?, self.expand(b, &a.shape)?);
         self.array(&a.shape, a.kind, || {

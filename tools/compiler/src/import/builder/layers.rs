@@ -1,9 +1,10 @@
 //! Layers with weights or windows. They read `[batch, rows, columns, channels]`.
 
+use thumbnet::op::I64;
 use thumbnet::window::{Axis, Convolution, Shape, Sharing, Window};
 
 use super::view::View;
-use super::{Array, Builder, Value};
+use super::{Array, Builder, Kind, Value};
 use crate::Result;
 use crate::error::{ensure, invalid};
 use crate::graph::{Clamp, Conv, Op, Parameters, Pool, PoolKind, TensorId};
@@ -55,6 +56,10 @@ impl Builder {
             None => {
                 let [weights, bias] = &[weights, bias].map(|values| cast(values, |v| v as f32));
                 conv.tensors(&self.name, Parameters::F32 { weights, bias })
+            }
+            Some(scales) if filters.bias.as_ref().is_some_and(|bias| bias.kind == Kind::I64) => {
+                let (weights, bias) = (&cast(weights, |v| v as i8), &cast(bias, |v| I64(v as i64)));
+                conv.tensors(&self.name, Parameters::I16 { weights, bias, scales })
             }
             Some(scales) => {
                 let (weights, bias) = (&cast(weights, |v| v as i8), &cast(bias, |v| v as i32));

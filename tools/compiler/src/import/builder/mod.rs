@@ -9,6 +9,7 @@ mod array;
 mod layers;
 mod layout;
 mod loops;
+mod recurrent;
 mod state;
 mod view;
 
@@ -191,6 +192,9 @@ impl Builder {
             Value::Constant(Array { kind: Kind::Quantized(quantization), .. }) => {
                 Element::I8(*quantization)
             }
+            Value::Constant(Array { kind: Kind::Quantized16(quantization), .. }) => {
+                Element::I16(*quantization)
+            }
             _ => Element::F32,
         }
     }
@@ -256,8 +260,13 @@ impl Builder {
             let stored = self.store(&view)?;
             return self.with_shape(stored, value.shape());
         };
+        self.constant(array, self.element_of(value))
+    }
+
+    /// A tensor that stores the values of `array` as `element`.
+    fn constant(&mut self, array: &Array, element: Element) -> Result<TensorId> {
         self.spend(array.values.len())?;
-        let (element, values) = (self.element_of(value), array.values.iter());
+        let values = array.values.iter();
         let tensor = Tensor::new(&self.name, &array.shape, element);
         let tensor = match element {
             Element::F32 => tensor.holding(&Vec::from_iter(values.map(|&value| value as f32))),

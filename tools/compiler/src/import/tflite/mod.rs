@@ -3,6 +3,7 @@
 mod dilation;
 mod loops;
 mod operators;
+mod recurrent;
 mod schema;
 mod variables;
 mod weighted;
@@ -172,8 +173,10 @@ impl<'a> Reader<'a> {
         let present = !tensor.data.is_empty() || tensor.shape.contains(&0);
         ensure!(present, "nothing writes tensor {:?}", tensor.name);
         let mut array = self.b.decode(&tensor.shape, tensor.encoding()?, tensor.data)?;
-        if let Ok(Element::I8(quantization)) = tensor.element() {
-            array.kind = Kind::Quantized(quantization);
+        match tensor.element() {
+            Ok(Element::I8(quantization)) => array.kind = Kind::Quantized(quantization),
+            Ok(Element::I16(quantization)) => array.kind = Kind::Quantized16(quantization),
+            _ => {}
         }
         self.scope.values.insert(index, array.clone().into());
         Ok(array.into())
@@ -216,6 +219,14 @@ impl Tensor<'_> {
             Encoding::F32 => Ok(Element::F32),
             Encoding::I8 => quantization().map(Element::I8),
             Encoding::U8 => quantization().map(Element::U8),
+            // The converter gives a tensor of zeros a scale of next to nothing.
+            Encoding::I16 => quantization().map(|steps| match steps.scale {
+                0.0..f32::MIN_POSITIVE => {
+                    Element::I16(Quantization { scale: f32::MIN_POSITIVE, ..steps })
+                }
+                _ => Element::I16(steps),
+            }),
+            Encoding::I32 if self.scales()?.is_some() => quantization().map(Element::I32),
             other => Err(invalid!(
                 "tensor {:?} holds {other:?} values; convert the model to int8 or f32",
                 self.name

@@ -37,6 +37,8 @@ impl Reader<'_> {
             "CONV_2D" | "DEPTHWISE_CONV_2D" => self.conv(op),
             "FULLY_CONNECTED" => self.fully_connected(op),
             "BATCH_MATMUL" => self.batch_matmul(op),
+            "UNIDIRECTIONAL_SEQUENCE_LSTM" => self.lstm(op),
+            "SVDF" => self.svdf(op),
             "MAX_POOL_2D" => self.pool(op, PoolKind::Max),
             "AVERAGE_POOL_2D" => self.pool(op, PoolKind::Average),
 

@@ -196,9 +196,9 @@ impl Tensor<'_> {
             2 => return Ok(Encoding::I32),
             3 => return Ok(Encoding::U8),
             4 => return Ok(Encoding::I64),
+            7 => return Ok(Encoding::I16),
             9 => return Ok(Encoding::I8),
             6 => "bool".to_owned(),
-            7 => "int16".to_owned(),
             17 => "int4".to_owned(),
             code => format!("of type {code}"),
         };

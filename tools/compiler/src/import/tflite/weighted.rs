@@ -7,9 +7,9 @@ use super::operators::activation;
 use super::schema::{Operator, Scales, Table};
 use crate::Result;
 use crate::error::{ensure, invalid};
-use crate::graph::{Clamp, PoolKind};
+use crate::graph::{Clamp, Element, PoolKind};
 use crate::import::Operands;
-use crate::import::builder::{Encoding, Filters, Value, check_window};
+use crate::import::builder::{Encoding, Filters, Kind, Value, check_window};
 
 impl Reader<'_> {
     pub(super) fn conv(&mut self, operator: &Operator) -> Result<Value> {
@@ -90,14 +90,34 @@ impl Reader<'_> {
             zero_points.iter().all(|&zero| zero == 0) && (scales.len() == 1 || axis == maps_axis),
             "its weights are not symmetric for each output channel; convert the model again"
         );
-        if let Some(bias) = bias {
-            let int32 = self.scope.file.tensor(bias)?.encoding()? == Encoding::I32;
-            ensure!(int32, "its biases are not int32; convert the model again");
-        }
-        let mut constant = |index| self.value(index)?.constant().cloned();
-        let (weights, bias) = (constant(weights)?, bias.map(constant).transpose()?);
+        let weights = self.value(weights)?.constant()?.clone();
+        let is_int16 = matches!(self.b.element_of(x), Element::I16(_));
+        let bias = match bias {
+            Some(bias) => Some(self.value(bias)?.constant()?.clone()),
+            // The type that its biases would have still decides how a layer rounds.
+            None if is_int16 && !sums_in_32_bits(operator)? => {
+                let maps = weights.shape.get(maps_axis).copied().unwrap_or(0);
+                Some(self.b.array(&[maps], Kind::I64, || vec![0.0; maps])?)
+            }
+            None => None,
+        };
+        let suits = |kind| kind == Kind::Plain(Encoding::I32) || (is_int16 && kind == Kind::I64);
+        ensure!(
+            bias.iter().all(|bias| suits(bias.kind)),
+            "its biases are not int32; convert the model again"
+        );
         Ok(Filters { weights, bias, scales: Some(scales) })
     }
+}
+
+/// Whether an int16 layer with no biases asks for int32 sums.
+fn sums_in_32_bits(operator: &Operator) -> Result<bool> {
+    const INT32: i8 = 2;
+    Ok(match operator.kind.as_str() {
+        "FULLY_CONNECTED" => operator.options.get::<i8>(4)? == INT32,
+        "CONV_2D" => operator.options.get::<i8>(6)? == INT32,
+        _ => false,
+    })
 }
 
 /// Convolutions and pools keep their padding and strides in the same slots.

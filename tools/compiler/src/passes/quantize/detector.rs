@@ -80,9 +80,13 @@ impl Detector {
         ranges[output] = ranges[output].with(self.alarming);
     }
 
-    /// Adds the penalty to the int8 graph.
+    /// Adds the penalty to the quantized graph.
     pub fn guard(&self, graph: &mut Graph) {
-        let (input, scores) = (graph.inputs[0], graph.outputs[0]);
+        let (mut input, scores, layers) = (graph.inputs[0], graph.outputs[0], graph.nodes.len());
+        if let Element::I16(_) = graph[input].element {
+            let coarse = Tensor { element: Element::I8(self.input.int8()), ..graph[input].clone() };
+            input = graph.add_node(Op::Convert, &[input], coarse);
+        }
         let steps = graph[input].element.steps();
         let real = |stored: f32| steps.scale * (stored - steps.zero_point as f32);
         // Zero is always within the steps, so an end that is zero is one that normal data reaches.
@@ -92,14 +96,18 @@ impl Detector {
             Tensor::new("saturation", shape, Element::I8(Quantization { scale, zero_point: 0 }))
         };
 
-        let (layers, len) = (graph.nodes.len(), graph[input].values());
+        let len = graph[input].values();
         let each = graph.add_node(Op::Unary(Unary::Outside(limits)), &[input], flag(&[len], 1.0));
         let window = Window { rows: Axis::POINT, columns: Axis::valid(len, 1) };
         let pool =
             Pool { kind: PoolKind::Max, input: Shape::new(1, len, 1), window, clamp: Clamp::NONE };
         let any = graph.add_node(Op::Pool(pool), &[each], flag(&[1], 1.0));
-        let penalty =
+        let mut penalty =
             graph.add_node(Op::Reshape, &[any], flag(&[1], self.penalty.max(f32::MIN_POSITIVE)));
+        if let element @ Element::I16(_) = graph[scores].element {
+            let fine = Tensor { element, ..graph[penalty].clone() };
+            penalty = graph.add_node(Op::Convert, &[penalty], fine);
+        }
         // These go first, so that the layers can still overwrite the input.
         graph.nodes.rotate_left(layers);
         let add = Op::Binary(Binary { kind: BinaryKind::Add, clamp: Clamp::NONE });

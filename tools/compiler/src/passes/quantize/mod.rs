@@ -1,4 +1,4 @@
-//! f32 models to int8, by TFLite's conventions: weights are symmetric with a scale for each map,
+//! f32 models to int8 or int16, by TFLite's conventions: weights are symmetric with a scale for each map,
 //! and each activation has a scale and a zero point.
 
 mod balance;
@@ -10,7 +10,7 @@ mod ties;
 use thumbnet::window::{Convolution, Shape};
 
 use crate::error::ensure;
-use crate::graph::{Binary, Conv, Graph, Node, Op, Parameters};
+use crate::graph::{Binary, Conv, Element, Graph, Node, Op, Parameters, Quantization};
 use crate::{Model, Result};
 use detector::Detector;
 
@@ -20,6 +20,16 @@ use detector::Detector;
 /// span what the model will meet, because values beyond them saturate. A detector flags
 /// input that does.
 pub fn quantize(model: &Model, examples: &[f32]) -> Result<Model> {
+    to_integers(model, examples, Element::I8(Quantization::UNSCALED))
+}
+
+/// [`quantize`], with int16 activations and int8 weights. Operators with no int16 kernel stay f32.
+pub fn quantize_int16(model: &Model, examples: &[f32]) -> Result<Model> {
+    to_integers(model, examples, Element::I16(Quantization::UNSCALED))
+}
+
+/// The model with activations of the type of `like`.
+fn to_integers(model: &Model, examples: &[f32], like: Element) -> Result<Model> {
     model.validate()?;
     let graph = &model.graph;
     let real = graph.nodes.iter().all(|node| graph[node.output()].element.is_real());
@@ -34,9 +44,9 @@ pub fn quantize(model: &Model, examples: &[f32]) -> Result<Model> {
     let cases = model.runner()?.encode(examples)?;
     let detector = Detector::new(&model, &bytemuck::pod_collect_to_vec(&cases))?;
     let cases = detector.as_ref().map_or(&cases[..], |found| bytemuck::cast_slice(&found.cases));
-    let mut ranges = ranges::calibrate(&model, cases)?;
+    let mut ranges = ranges::calibrate(&model, cases, like)?;
     detector.iter().for_each(|detector| detector.widen(&model.graph, &mut ranges));
-    model.graph = rewrite::to_int8(&model.graph, &ranges);
+    model.graph = rewrite::to_integers(&model.graph, &ranges, like);
     detector.iter().for_each(|detector| detector.guard(&mut model.graph));
     if let Some(spans) = spans {
         spans.restore(&mut model.graph);

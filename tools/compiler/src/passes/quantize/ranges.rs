@@ -1,14 +1,14 @@
-//! Which real values each tensor's 256 steps should cover.
+//! Which real values each tensor's steps should cover.
 
 use super::ties;
 use crate::error::ensure;
-use crate::graph::{Graph, Softmax, TensorId};
+use crate::graph::{Element, Graph, Softmax, TensorId};
 use crate::range::{Range, Seen};
 use crate::tensor::real_values;
 use crate::{Model, Result, Task};
 
 /// The range for each tensor: what it holds on the raw cases, less what no reader can tell apart.
-pub(super) fn calibrate(model: &Model, cases: &[u8]) -> Result<Vec<Range>> {
+pub(super) fn calibrate(model: &Model, cases: &[u8], like: Element) -> Result<Vec<Range>> {
     let (graph, seen) = (&model.graph, observe(model, cases)?);
     let mut ranges = vec![Range::EMPTY; seen.len()];
     for id in graph.inputs.iter().copied().chain(graph.results()) {
@@ -26,6 +26,10 @@ pub(super) fn calibrate(model: &Model, cases: &[u8]) -> Result<Vec<Range>> {
         for id in &node.inputs {
             ranges[id.0] = ranges[id.0].union(node.op.operator().needed_range(seen[id.0], output));
         }
+    }
+    if let Element::I16(_) = like {
+        // Its readers can tell far more apart.
+        ranges.iter_mut().zip(&seen).for_each(|(range, seen)| *range = range.union(seen.values));
     }
     for group in ties::groups(graph) {
         let all = group.iter().fold(Range::EMPTY, |all, id| all.union(ranges[id.0]));

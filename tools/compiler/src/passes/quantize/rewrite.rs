@@ -2,19 +2,23 @@
 
 use std::collections::HashMap;
 
+use crate::backend::{Backend, Goal, Target};
 use crate::graph::{Element, Graph, Node, Op, Tensor, TensorId};
+use crate::ops::operator::Site;
 use crate::range::Range;
 
-/// The same graph, with each signal in int8 over its range wherever its operator allows.
-pub(super) fn to_int8(real: &Graph, ranges: &[Range]) -> Graph {
+/// The same graph, with each signal in the type of `like` over its range wherever its operator allows.
+pub(super) fn to_integers(real: &Graph, ranges: &[Range], like: Element) -> Graph {
     let mut graph = Graph { nodes: Vec::new(), ..real.clone() };
     for (tensor, range) in graph.tensors.iter_mut().zip(ranges) {
         if tensor.constant.is_none() && tensor.element.is_real() {
-            tensor.element = Element::I8(range.int8());
+            // int16 can spare a bit for values beyond the examples.
+            let room = like.bytes() as f32;
+            tensor.element = Range { min: room * range.min, max: room * range.max }.cover(like);
         }
     }
     let suggested = graph.tensors.iter().map(|tensor| tensor.element).collect();
-    let mut rewrite = Rewrite { graph, suggested, converted: HashMap::new() };
+    let mut rewrite = Rewrite { real, graph, suggested, converted: HashMap::new() };
     real.nodes.iter().for_each(|node| rewrite.node(node));
     for (index, &output) in real.outputs.iter().enumerate() {
         rewrite.graph.outputs[index] = rewrite.signal(output, rewrite.offer(output).element);
@@ -31,7 +35,8 @@ pub(super) fn to_int8(real: &Graph, ranges: &[Range]) -> Graph {
     rewrite.graph
 }
 
-struct Rewrite {
+struct Rewrite<'a> {
+    real: &'a Graph,
     graph: Graph,
     /// For each tensor of the f32 graph, the type that calibration gave it.
     suggested: Vec<Element>,
@@ -39,11 +44,29 @@ struct Rewrite {
     converted: HashMap<TensorId, Vec<TensorId>>,
 }
 
-impl Rewrite {
+impl Rewrite<'_> {
     fn node(&mut self, node: &Node) {
         let mut inputs: Vec<Tensor> = node.inputs.iter().map(|&id| self.offer(id)).collect();
         let mut outputs: Vec<Tensor> = node.outputs.iter().map(|&id| self.offer(id)).collect();
+        let is_int16 = inputs.iter().chain(&outputs).any(|t| matches!(t.element, Element::I16(_)));
         node.op.operator().quantize(&mut inputs, &mut outputs);
+        if (is_int16 || matches!(node.op, Op::Lstm(_) | Op::Svdf(_)))
+            && !has_kernel(&node.op, &inputs, &outputs)
+        {
+            let real =
+                |ids: &[TensorId]| Vec::from_iter(ids.iter().map(|&id| self.real[id].clone()));
+            (inputs, outputs) = (real(&node.inputs), real(&node.outputs));
+        }
+        if let Op::Lstm(_) | Op::Svdf(_) = node.op {
+            // These know best how to store a state that nothing has read yet.
+            for (&id, wanted) in node.inputs.iter().zip(&inputs) {
+                if self.real.states.iter().any(|state| state.before == id)
+                    && !self.converted.contains_key(&id)
+                {
+                    self.graph[id].element = wanted.element;
+                }
+            }
+        }
         let input = |(place, tensor): (usize, Tensor)| match tensor.constant {
             Some(_) => self.graph.add_tensor(tensor),
             None => self.signal(node.inputs[place], tensor.element),
@@ -74,4 +97,15 @@ impl Rewrite {
             forms[forms.len() - 1]
         })
     }
+}
+
+fn has_kernel(op: &Op, inputs: &[Tensor], outputs: &[Tensor]) -> bool {
+    let target = &Target::new(Backend::Portable, Goal::Speed, 0, 0, 0);
+    let site = Site {
+        inputs: inputs.iter().collect(),
+        outputs: outputs.iter().collect(),
+        pools: false,
+        target,
+    };
+    op.operator().check(&site.inputs, &site.outputs).is_ok() && op.operator().lower(&site).is_ok()
 }

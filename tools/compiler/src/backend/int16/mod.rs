@@ -1,0 +1,238 @@
+//! The kernels for int16 activations with int8 weights.
+
+pub mod matrix;
+
+use thumbnet::int8::Multiplier;
+use thumbnet::step::{Backend, Finish, Int16Conv, Int16Depthwise, Matrix, Precision};
+use thumbnet::window::{Convolution, Shape};
+
+use super::family::{Family, Packed, lower_with};
+use super::overlap::lead_by_pixels;
+use super::{Goal, Target};
+use crate::lower::call::{Call, Lowered, Place};
+use crate::lower::spell::spell;
+use matrix::reach;
+
+/// The largest magnitude of an int16 value.
+pub const LARGEST: i64 = 1 << 15;
+/// More sums at once would cost RAM, and save next to nothing.
+const MOST_BLOCKS: usize = 16;
+
+/// A layer with one filter and one bias for each map.
+pub struct Int16Layer<'a> {
+    pub geometry: Convolution,
+    pub weights: &'a [i8],
+    pub bias: Vec<i64>,
+    pub multipliers: Vec<Multiplier>,
+    /// Whether it rounds as TFLite Micro does with int64 biases, and not with int32 ones.
+    pub rounds_once: bool,
+    /// The lowest and the highest output.
+    pub ends: [i32; 2],
+}
+
+impl Target {
+    pub fn lower_int16(&self, layer: &Int16Layer) -> Result<Lowered, String> {
+        let overflows = |map: &usize| {
+            layer.bias[*map].unsigned_abs() >= 1 << 46 || layer.multipliers[*map].exponent > 14
+        };
+        if let Some(map) = (0..layer.geometry.maps).find(overflows) {
+            return Err(format!(
+                "the bias or the scale of output channel {map} overflows 64 bits; calibrate the \
+                 model again"
+            ));
+        }
+        Ok(lower_with(&Int16 { layer, target: self }).expect("it runs any layer").0)
+    }
+}
+
+struct Int16<'a> {
+    layer: &'a Int16Layer<'a>,
+    target: &'a Target,
+}
+
+enum Plan {
+    Depthwise,
+    Matrix { matrix: Matrix, parts: usize, lanes: usize },
+}
+
+impl Int16<'_> {
+    fn filters(&self) -> std::slice::Chunks<'_, i8> {
+        self.layer.weights.chunks(self.layer.geometry.filter_len())
+    }
+
+    /// Whether the sums of every `len` weights of a filter fit in 32 bits.
+    fn parts_fit(&self, len: usize) -> bool {
+        self.filters()
+            .flat_map(|filter| filter.chunks(len))
+            .all(|part| reach(part, LARGEST) < 1 << 31)
+    }
+
+    /// The cheapest exact rounding, its constants, and what each sum starts from.
+    fn rounding(&self, parts: usize) -> (Precision, Vec<u32>, Vec<i32>) {
+        let Int16Layer { bias, multipliers, rounds_once, .. } = self.layer;
+        let is_short = |((filter, bias), multiplier): ((&[i8], &i64), &Multiplier)| {
+            let reach = reach(filter, LARGEST) + bias.abs();
+            match rounds_once {
+                true => reach < 1 << 31 && (multiplier.exponent <= -2 || multiplier.mantissa == 0),
+                false => reach <= multiplier.small_limit().into(),
+            }
+        };
+        let is_short = parts == 1 && self.filters().zip(bias).zip(multipliers).all(is_short);
+        let precision = match (is_short, rounds_once) {
+            (true, true) => Precision::ShortOnce,
+            (true, false) => Precision::ShortTwice,
+            (false, true) => Precision::LongOnce,
+            (false, false) => Precision::LongTwice,
+        };
+        let terms = multipliers.iter().zip(bias).flat_map(|(multiplier, &bias)| {
+            let Multiplier { mantissa, exponent } = *multiplier;
+            let first = match precision {
+                Precision::ShortOnce => multiplier.short_mantissa() << 16 | (-2 - exponent).max(0),
+                _ => mantissa,
+            };
+            [first, exponent, bias as i32, (bias >> 32) as i32].into_iter().take(precision.words())
+        });
+        let first_sums = bias.iter().map(|&bias| if is_short { bias as i32 } else { 0 });
+        (precision, terms.map(|term| term as u32).collect(), first_sums.collect())
+    }
+
+    fn depthwise_weights(&self, first_sums: &[i32]) -> Vec<u32> {
+        let (taps, mut words) = (self.layer.geometry.filter_len(), Vec::new());
+        for (filters, sums) in self.layer.weights.chunks(4 * taps).zip(first_sums.chunks(4)) {
+            words.extend((0..4).map(|map| sums.get(map).copied().unwrap_or(0) as u32));
+            let byte =
+                |map: usize, tap: usize| filters.get(map * taps + tap).copied().unwrap_or(0) as u8;
+            words.extend(
+                (0..taps).map(|tap| u32::from_le_bytes([0, 1, 2, 3].map(|map| byte(map, tap)))),
+            );
+        }
+        words
+    }
+
+    fn matrix_weights(&self, matrix: &Matrix, parts: usize, first_sums: &[i32]) -> Vec<u32> {
+        let Convolution { maps, groups, .. } = self.layer.geometry;
+        let (all, mut words) = (Vec::from_iter(self.filters().zip(first_sums)), Vec::new());
+        for group in all.chunks(maps / groups) {
+            for part in 0..parts {
+                let cut = group.iter().map(|&(filter, &sum)| {
+                    (filter.chunks(matrix.inputs()).nth(part).unwrap_or_default(), sum)
+                });
+                words.extend(matrix::pack(matrix, &Vec::from_iter(cut)));
+            }
+        }
+        words
+    }
+
+    /// The cycles of four maps at one pixel.
+    fn block_cycles(&self, plan: &Plan) -> f32 {
+        let (tap, finish) = match self.target.backend {
+            Backend::Dsp => (13, 45.0),
+            Backend::Armv7m => (20, 60.0),
+            _ => (40, 110.0),
+        };
+        finish
+            + match plan {
+                Plan::Depthwise => (self.layer.geometry.filter_len() * tap) as f32,
+                Plan::Matrix { matrix, parts, lanes } => {
+                    self.target.block_cycles(matrix) * *parts as f32 * [1.0, 0.87][lanes - 1]
+                }
+            }
+    }
+}
+
+impl Family for Int16<'_> {
+    type Plan = Plan;
+
+    const CLAMPS: bool = true;
+
+    fn candidates(&self) -> Vec<Plan> {
+        let geometry = &self.layer.geometry;
+        let len = geometry.filter_len();
+        if geometry.groups == geometry.maps && geometry.group_channels() == 1 && self.parts_fit(len)
+        {
+            return vec![Plan::Depthwise];
+        }
+        let mut parts = 1;
+        let matrix = loop {
+            let matrix = self.target.matrix(len.div_ceil(parts));
+            if self.parts_fit(matrix.inputs()) {
+                break matrix;
+            }
+            parts += 1 + parts / 4;
+        };
+        let has_registers = matches!(self.target.backend, Backend::Dsp | Backend::Armv7m);
+        let most_lanes = if has_registers && self.target.goal == Goal::Speed { 2 } else { 1 };
+        (1..=most_lanes)
+            .map(|lanes| Plan::Matrix { matrix, parts: len.div_ceil(matrix.inputs()), lanes })
+            .collect()
+    }
+
+    fn cost(&self, plan: &Plan) -> f32 {
+        let pixels = self.layer.geometry.output().pixels().next_multiple_of(plan.lanes());
+        (pixels * self.layer.geometry.maps.div_ceil(4)) as f32 * self.block_cycles(plan)
+    }
+
+    fn pack(&self, plan: &Plan) -> Packed {
+        let Int16Layer {
+            geometry: geometry @ Convolution { input, window, maps, groups, .. },
+            ends,
+            ..
+        } = *self.layer;
+        let span = |maps: usize| {
+            let cycles = self.block_cycles(plan) * plan.lanes() as f32;
+            4 * self.target.per_row(cycles, maps.div_ceil(4).min(MOST_BLOCKS))
+        };
+        let parts = if let Plan::Matrix { parts, .. } = *plan { parts } else { 1 };
+        let (precision, terms, first_sums) = self.rounding(parts);
+        let finish = spell!(Finish { precision, ends });
+        let operands = |weights: Vec<u32>| {
+            [
+                Place::Input(0),
+                Place::flash(&weights),
+                Place::flash(&terms),
+                Place::Output(0),
+                Place::Scratch,
+            ]
+        };
+        match *plan {
+            Plan::Depthwise => {
+                let (span, weights) = (span(maps), self.depthwise_weights(&first_sums));
+                let call = Call::new(
+                    spell!(Int16Depthwise { input, window, span, finish }),
+                    operands(weights),
+                );
+                Packed { call, kernel: "channels", scratch_bytes: 4 * span, cycles: None }
+            }
+            Plan::Matrix { matrix, parts, lanes } => {
+                let (span, weights) =
+                    (span(maps / groups), self.matrix_weights(&matrix, parts, &first_sums));
+                let step = spell!(Int16Conv { geometry, matrix, parts, lanes, span, finish });
+                let scratch_bytes = step.value.scratch_bytes();
+                Packed {
+                    call: Call::new(step, operands(weights)),
+                    kernel: "matrix",
+                    scratch_bytes,
+                    cycles: None,
+                }
+            }
+        }
+    }
+
+    fn lead(&self, plan: &Plan) -> usize {
+        let geometry = &self.layer.geometry;
+        let [input, output] = [geometry.input, geometry.output()].map(in_bytes);
+        // A second lane writes a pixel ahead.
+        lead_by_pixels(input, geometry.window, output, 1) + (plan.lanes() - 1) * output.channels
+    }
+}
+
+impl Plan {
+    fn lanes(&self) -> usize {
+        if let Self::Matrix { lanes, .. } = *self { lanes } else { 1 }
+    }
+}
+
+/// The shape of an int16 tensor's bytes.
+fn in_bytes(shape: Shape) -> Shape {
+    Shape { channels: 2 * shape.channels, ..shape }
+}
