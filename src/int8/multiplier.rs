@@ -1,6 +1,6 @@
 //! Factors without floats.
 
-use super::fixed::{multiply, shift_left, shift_right};
+use super::fixed::{multiply, shift_left};
 use crate::kernel::BASELINE;
 
 /// A real factor in fixed point: `mantissa * 2^(exponent - 31)`.
@@ -60,7 +60,22 @@ impl Multiplier {
     #[inline(always)]
     pub(crate) const fn apply_saturating(self, value: i32) -> i32 {
         let (left, right) = self.shifts();
-        shift_right(multiply(shift_left(value, left), self.mantissa), right)
+        let high = self.high_product(shift_left(value, left), right > 0);
+        if right == 0 { high } else { high.wrapping_shr(right - 1).wrapping_add(1) >> 1 }
+    }
+
+    /// `value * mantissa / 2^31`, to nearest with ties up. With `before_shift` it is one less if it
+    /// is negative, so that a shift that rounds ties up sends them away from zero.
+    #[inline(always)]
+    const fn high_product(self, value: i32, before_shift: bool) -> i32 {
+        let less = if before_shift { value >> 31 } else { 0 };
+        if BASELINE || self.mantissa <= 1 << 30 {
+            let high = multiply(value, self.mantissa);
+            return if before_shift { high.wrapping_add(high >> 31) } else { high };
+        }
+        // Twice the mantissa wraps round by 2^32, which the value itself makes up for.
+        let wrapped = (value as i64 * (self.mantissa << 1) as i64 + (1 << 31)) >> 32;
+        (wrapped as i32).wrapping_add(value.wrapping_add(less))
     }
 
     /// The largest magnitude that [`apply_small`](Self::apply_small) takes.
@@ -69,16 +84,15 @@ impl Multiplier {
         (i32::MAX >> 1) >> self.shifts().0
     }
 
-    /// [`apply`](Self::apply) with a bit to spare, so that one long multiplication rounds twice.
-    #[doc(hidden)]
+    /// [`apply`](Self::apply), with a bit to spare for the rounding.
     #[inline(always)]
-    pub const fn apply_small(self, value: i32) -> i32 {
+    pub(crate) const fn apply_small(self, value: i32) -> i32 {
         let (left, right) = self.shifts();
-        let half = if right == 0 { 0 } else { 1i32.wrapping_shl(right - 1) + (value >> 31) };
-        let high = if BASELINE {
-            multiply(value.wrapping_shl(left), self.mantissa)
+        let (value, half) = (value.wrapping_shl(left), (1u32.wrapping_shl(right) >> 1) as i32);
+        let high = if self.mantissa == 1 << 30 {
+            (value.wrapping_add(1) >> 1).wrapping_add(if right > 0 { value >> 31 } else { 0 })
         } else {
-            ((value.wrapping_shl(left + 1) as i64 * self.mantissa as i64 + (1 << 31)) >> 32) as i32
+            self.high_product(value, right > 0)
         };
         high.wrapping_add(half).wrapping_shr(right)
     }
@@ -116,6 +130,13 @@ mod tests {
             let mantissa = if case % 3 == 0 { 1 << 30 } else { mixed & i32::MAX | 1 << 30 };
             let multiplier = Multiplier { mantissa, exponent: case % 44 - 31 };
             let limit = multiplier.small_limit();
+            for value in [i32::MIN, i32::MAX, mixed].map(|value| value >> multiplier.shifts().0) {
+                assert_eq!(
+                    multiplier.apply_saturating(value),
+                    multiplier.apply(value),
+                    "{value} * {multiplier:?}"
+                );
+            }
             for value in (-70..70).chain([limit, -limit, mixed % limit]) {
                 let expected = multiplier.apply(value);
                 assert_eq!(multiplier.apply_small(value), expected, "{value} * {multiplier:?}");

@@ -2,36 +2,47 @@
 
 use super::limit;
 
-/// The logistic function from -256/24 to 256/24, in steps of 1/24. Each word holds a value in units
-/// of 2^-16 and, in its low half, the rise to the next.
-pub type Segments = [u32; 512];
+/// The logistic function from -256/24 to 256/24, in steps of 1/24. Each segment is the intercept
+/// and the slope of a line, in units of 2^-25. The intercepts include the rounding to 2^-15.
+pub type Segments = [[i32; 2]; 512];
 
 /// The table's steps in one unit of the argument.
 pub const STEPS_PER_UNIT: i32 = 24;
 
+/// The bits of an argument that lie within one step.
+pub const FRACTION: u32 = 9;
+
 /// The argument of [`sigmoid`] and [`tanh`] that stands for one.
-pub const ONE: i32 = STEPS_PER_UNIT << 9;
+pub const ONE: i32 = STEPS_PER_UNIT << FRACTION;
 
 /// The largest magnitude that [`sigmoid`] takes.
-pub const SIGMOID_LIMIT: i32 = (255 << 9) - 1;
+pub const SIGMOID_LIMIT: i32 = (255 << FRACTION) - 1;
+
+/// The table that some words start with.
+#[inline(always)]
+pub fn segments(words: &[i32]) -> Option<&Segments> {
+    words.as_chunks().0.first_chunk()
+}
 
 /// The logistic function in units of 2^-15, for an argument within [`SIGMOID_LIMIT`].
 #[inline(always)]
 pub fn sigmoid(table: &Segments, x: i32) -> i32 {
-    (interpolate::<9>(table, x) + (1 << 9)) >> 10
+    line(table, x >> FRACTION, x) >> 10
 }
 
 /// The hyperbolic tangent in units of 2^-15, which is `2 * sigmoid(2 * x) - 1`.
 #[inline(always)]
 pub fn tanh(table: &Segments, x: i32) -> i32 {
-    ((interpolate::<8>(table, limit(x, -1 << 16, (1 << 16) - 1)) + (1 << 7)) >> 8) - (1 << 15)
+    let x = limit(x, -1 << 16, (1 << 16) - 1);
+    // With one more bit kept, half of the rounding is too much.
+    line(table, x >> (FRACTION - 1), 2 * x).wrapping_sub((1 << 24) + (1 << 8)) >> 9
 }
 
-/// The table at `x / 2^BITS`, with `BITS` more bits. It is one less for a negative `x`, so that
-/// ties round away from the middle.
 #[inline(always)]
-fn interpolate<const BITS: u32>(table: &Segments, x: i32) -> i32 {
-    let segment = table[((x >> BITS) + 256) as usize % 512];
-    let rise = segment as i16 as i32 * (x & ((1 << BITS) - 1));
-    rise + (x >> 31) + ((segment >> 16) << BITS) as i32
+fn line(table: &Segments, step: i32, x: i32) -> i32 {
+    // Callers stay within the table, and the optimiser can see that.
+    match table.get((step + 256) as usize) {
+        Some(&[intercept, slope]) => intercept.wrapping_add(slope.wrapping_mul(x)),
+        None => 0,
+    }
 }

@@ -1,9 +1,8 @@
-//! The sums of one pixel of a depthwise layer, four channels at a time.
+//! The sums of one pixel of a depthwise layer.
 
 use core::cell::Cell;
 
 use super::matrix::BLOCK;
-use crate::kernel::opaque;
 
 /// The taps of a window that lie on the input.
 #[derive(Clone, Copy)]
@@ -30,28 +29,10 @@ pub fn sums(
     weights: &[u32],
     sums: &[Cell<i32>],
 ) -> Option<()> {
-    let Overlap { rows, columns, row_stride, column_stride, first_tap, width, taps } = *window;
-    let block_words = taps.checked_add(BLOCK)?;
-    let (mut done, whole) = (0, sums.len() / BLOCK * BLOCK);
-    // Sizes this small cannot overflow below. Larger ones take the checked loop.
-    let is_small = (rows | columns | width) < 1 << 8 && (row_stride | column_stride) < 1 << 22;
-    if is_small && rows > 0 && columns > 0 && whole > 0 && first_tap < taps {
-        input.get((rows - 1) * row_stride + (columns - 1) * column_stride..)?.get(..whole)?;
-        weights.get(..block_words.checked_mul(whole / BLOCK)?)?;
-        if (rows - 1) * width + columns > taps - first_tap {
-            return None;
-        }
-        let kernel = match columns {
-            2 if width <= 3 => blocks::<2>,
-            3 if width >= 3 => blocks::<3>,
-            4 if width >= 4 => blocks::<4>,
-            5 if width >= 5 => blocks::<5>,
-            _ => blocks::<0>,
-        };
-        // SAFETY: the last tap of the last block was checked above, in the input and the weights.
-        unsafe { kernel(window, input.as_ptr().cast(), weights.as_ptr(), sums.get(..whole)?) };
-        done = whole;
-    }
+    #[cfg(thumb)]
+    let done = crate::kernel::thumb::channels::whole_blocks(window, input, weights, sums)?;
+    #[cfg(not(thumb))]
+    let done = 0;
     if done < sums.len() { one_by_one(window, input, weights, sums, done) } else { Some(()) }
 }
 
@@ -81,71 +62,4 @@ fn one_by_one(
         output.set(sum);
     }
     Some(())
-}
-
-/// Whole blocks, for a window of `COLUMNS` columns, or with 0 of any number.
-///
-/// # Safety
-/// The window must have a tap, and every tap of every block must be readable on both sides.
-#[inline(never)]
-unsafe fn blocks<const COLUMNS: usize>(
-    window: &Overlap,
-    mut input: *const i16,
-    mut weights: *const u32,
-    outputs: &[Cell<i32>],
-) {
-    let columns = if COLUMNS == 0 { window.columns } else { COLUMNS };
-    let stride = window.column_stride;
-    let to_next_row = window.row_stride.wrapping_sub(columns * stride);
-    let mut output = outputs.as_ptr();
-    // SAFETY: only the taps of the window are read, and `output` stops at the end of the blocks.
-    unsafe {
-        while output != outputs.as_ptr_range().end {
-            let mut sums = *weights.cast::<[i32; BLOCK]>();
-            let (mut x, mut w) = (input, weights.add(BLOCK + window.first_tap));
-            let end = w.wrapping_add(window.rows * window.width);
-            loop {
-                if COLUMNS == 0 {
-                    let (mut tap, row_end) = (w, w.add(columns));
-                    while tap != row_end {
-                        accumulate(&mut sums, x, tap);
-                        (x, tap) = (x.wrapping_add(stride), opaque(tap.add(1)));
-                    }
-                }
-                unroll!(@each tap < COLUMNS => {
-                    accumulate(&mut sums, x, w.add(tap));
-                    x = opaque(x.wrapping_add(stride));
-                }, 0 1 2 3 4);
-                (x, w) = (x.wrapping_add(to_next_row), opaque(w.wrapping_add(window.width)));
-                if w == end {
-                    break;
-                }
-            }
-            unroll!(place < BLOCK => { (*output.add(place)).set(sums[place]) });
-            (input, output) = (input.wrapping_add(BLOCK), opaque(output.add(BLOCK)));
-            weights = weights.wrapping_add(BLOCK + window.taps);
-        }
-    }
-}
-
-/// Adds one tap to the sums of four channels.
-///
-/// # Safety
-/// Four values must be readable at `values`, and a word at `weights`.
-#[inline(always)]
-unsafe fn accumulate(sums: &mut [i32; BLOCK], values: *const i16, weights: *const u32) {
-    // SAFETY: the caller's promise.
-    unsafe {
-        #[cfg(dsp)]
-        crate::kernel::word::accumulate_channels(
-            sums,
-            values.cast::<[u32; 2]>().read_unaligned(),
-            *weights,
-        );
-        #[cfg(not(dsp))]
-        unroll!(place < BLOCK => {
-            let product = *values.add(place) as i32 * *weights.cast::<i8>().add(place) as i32;
-            sums[place] = sums[place].wrapping_add(product);
-        });
-    }
 }

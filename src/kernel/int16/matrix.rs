@@ -101,7 +101,7 @@ impl Matrix {
 }
 
 /// Copies as many values as both sides have, and returns their sum.
-#[inline(never)]
+#[inline(always)]
 pub fn gather<T: Copy + Into<i32>>(from: &[Cell<T>], to: &[Cell<i16>]) -> i32 {
     let len = if from.len() < to.len() { from.len() } else { to.len() };
     let (mut from, mut to, mut total) = (from.as_ptr().cast::<T>(), to.as_ptr() as *mut i16, 0i32);

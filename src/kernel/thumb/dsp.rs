@@ -94,33 +94,9 @@ pub fn add_dot(mut sum: i32, a: u32, b: u32) -> i32 {
             sum = inout(reg) sum,
             a = in(reg) a,
             b = in(reg) b,
-            options(pure, nomem, nostack),
+            // Not `pure`, or a run of these is put off until all their operands have been spilled.
+            options(nomem, nostack),
         );
     }
     sum
-}
-
-/// Adds the four int16 values in two words, each times its own int8 weight, to their sums.
-#[inline(always)]
-pub fn accumulate_channels(sums: &mut [i32; 4], [low, high]: [u32; 2], weights: u32) {
-    // SAFETY: arithmetic on registers alone.
-    unsafe {
-        asm!(
-            "sxtb16 {half}, {weights}",
-            "smlabb {s0}, {low}, {half}, {s0}",
-            "smlabt {s2}, {high}, {half}, {s2}",
-            "sxtb16 {half}, {weights}, ror #8",
-            "smlatb {s1}, {low}, {half}, {s1}",
-            "smlatt {s3}, {high}, {half}, {s3}",
-            s0 = inout(reg) sums[0],
-            s1 = inout(reg) sums[1],
-            s2 = inout(reg) sums[2],
-            s3 = inout(reg) sums[3],
-            low = in(reg) low,
-            high = in(reg) high,
-            weights = in(reg) weights,
-            half = out(reg) _,
-            options(pure, nomem, nostack),
-        );
-    }
 }

@@ -3,6 +3,8 @@
 //! For a convolution, the compiler picks a [`plan`] and spells it with the [`types`]. Rust then
 //! walks the layer's patches, and the assembly in `asm/` computes each.
 
+#[cfg(thumb)]
+pub mod channels;
 #[cfg(dsp)]
 pub mod dsp;
 #[cfg(thumb)]

@@ -2,7 +2,7 @@
 
 use core::ops::Range;
 
-use crate::kernel::int16::curve::{SIGMOID_LIMIT, sigmoid, tanh};
+use crate::kernel::int16::curve::{SIGMOID_LIMIT, segments, sigmoid, tanh};
 use crate::kernel::int16::limit;
 use crate::kernel::keep_rolled;
 use crate::step::frame::{Frame, Step, flat_rows, flat_values};
@@ -46,7 +46,7 @@ impl Step for Squash {
 
     #[inline(always)]
     fn run_rows(&self, frame: Frame, rows: Range<usize>) -> Option<()> {
-        let (table, values) = (frame.constant(1)?.first_chunk()?, flat_values(self.len, rows));
+        let (table, values) = (segments(frame.constant(1)?)?, flat_values(self.len, rows));
         let memory = frame.shared();
         let (input, output) =
             (memory.part::<i16>(0, values.clone())?, memory.part::<i16>(2, values)?);

@@ -6,9 +6,9 @@ use bytemuck::Pod;
 
 use super::sequence::Sequence;
 use crate::int8::Multiplier;
-use crate::kernel::int16::curve::{ONE, Segments, sigmoid, tanh};
+use crate::kernel::int16::curve::{ONE, Segments, segments, sigmoid, tanh};
 use crate::kernel::int16::matrix::{Lane, Matrix, load};
-use crate::kernel::int16::{limit, saturate};
+use crate::kernel::int16::saturate;
 use crate::kernel::keep_rolled;
 use crate::step::frame::{Frame, Step};
 use crate::step::int16::Argument;
@@ -82,7 +82,7 @@ impl Lstm {
         store: impl Fn(i32) -> T,
     ) -> Option<()> {
         let weights = [frame.constant::<u32>(1)?, frame.constant::<u32>(2)?];
-        let (table, memory) = (frame.constant(3)?.first_chunk()?, frame.shared());
+        let (table, memory) = (segments(frame.constant(3)?)?, frame.shared());
         let [on_input, on_hidden] = &self.matrices;
         let len = on_input.inputs() + on_hidden.inputs();
         let (x, h) = memory.part::<i16>(7, 0..len)?.split_at_checked(on_input.inputs())?;
@@ -107,25 +107,28 @@ impl Lstm {
                 (memory.part::<T>(4, row.updated.clone())?, memory.part::<i16>(5, row.updated)?);
             let output = memory.part::<T>(6, row.output)?;
             let (x_sums, h_sums) = (x_sums.as_chunks::<4>().0, h_sums.as_chunks::<4>().0);
-            for unit in 0..units {
-                keep_rolled();
-                let (x_sums, h_sums, cell) =
-                    (x_sums.get(unit)?, h_sums.get(unit)?, cells.get(unit)?);
+            let places = cells.iter().zip(hidden).zip(output);
+            for ((x_sums, h_sums), ((cell, hidden), output)) in
+                x_sums.iter().zip(h_sums).zip(places)
+            {
                 let (new_cell, new_hidden) = self.scales.update(
                     table,
                     cell.get().into(),
                     #[inline(always)]
                     |gate| {
+                        // Loading the next sums any sooner would spill them.
+                        keep_rolled();
                         let [on_input, on_hidden] = self.scales.gates[gate];
                         let sum = self.term(on_input, x_sums[gate].get())
                             + self.term(on_hidden, h_sums[gate].get());
-                        saturate(sum) * (ONE >> 12)
+                        // tanh levels off well before the sum saturates.
+                        (if gate == 2 { sum } else { saturate(sum) }) * (ONE >> 12)
                     },
                 );
                 let new_hidden = store(new_hidden);
                 cell.set(new_cell as i16);
-                hidden.get(unit)?.set(new_hidden);
-                output.get(unit)?.set(new_hidden);
+                hidden.set(new_hidden);
+                output.set(new_hidden);
             }
         }
         Some(())
@@ -150,7 +153,12 @@ impl CellScales {
         let added =
             saturate(self.to_cell.apply_small(sigmoid(table, gate(0)) * tanh(table, gate(2))));
         let kept = FORGET.apply_small(sigmoid(table, gate(1)) * cell);
-        let cell = limit(kept + added, self.cell_ends[0], self.cell_ends[1]);
+        let (mut cell, [min, max]) = (kept + added, self.cell_ends);
+        if cell.wrapping_sub(min) as u32 > max.wrapping_sub(min) as u32 {
+            // A branch that is seldom taken is cheaper than two selections.
+            keep_rolled();
+            cell = if cell < 0 { min } else { max };
+        }
         let shown = tanh(table, self.from_cell.of(cell)) * sigmoid(table, gate(3));
         (cell, self.to_hidden.apply_small(shown) + self.zero_point)
     }

@@ -69,11 +69,12 @@ impl FilterBank {
                 (own, history) = history.split_at_checked(slots)?;
                 (taps, weights) = weights.split_at_checked(slots)?;
                 let mut newer = features(filter)?;
-                for slot in (0..slots).rev() {
-                    let old = own[slot].get();
-                    let new = old.shifted(newer);
-                    own[slot].set(new);
-                    (sum, newer) = (new.add_product(taps[slot], sum), old);
+                let ((own_quads, own), (tap_quads, taps)) =
+                    (own.as_chunks::<4>(), taps.as_chunks::<4>());
+                advance(own, taps, &mut newer, &mut sum);
+                for (own, taps) in own_quads.iter().zip(tap_quads).rev() {
+                    keep_rolled();
+                    advance(own, taps, &mut newer, &mut sum);
                 }
             }
             finish(units.start + index, sum)?;
@@ -82,9 +83,25 @@ impl FilterBank {
     }
 }
 
+/// Moves up to four slots one place, and adds their products to `sum`. `newer` is the slot after
+/// them, and becomes their first.
+#[inline(always)]
+fn advance<S: Slot>(slots: &[Cell<S>], taps: &[S], newer: &mut S, sum: &mut S::Sum) {
+    // Loads that are side by side overlap.
+    let mut loaded = [(S::zeroed(), S::zeroed()); 4];
+    for (place, (slot, &tap)) in loaded.iter_mut().zip(slots.iter().zip(taps)) {
+        *place = (slot.get(), tap);
+    }
+    for (slot, &(old, tap)) in slots.iter().zip(&loaded).rev() {
+        let new = old.shifted(*newer);
+        slot.set(new);
+        (*sum, *newer) = (new.add_product(tap, *sum), old);
+    }
+}
+
 /// One or two values of a history.
 pub(super) trait Slot: Pod {
-    type Sum: Default;
+    type Sum: Copy + Default;
 
     /// What it holds once everything has moved one place, given the slot after it.
     #[inline(always)]
@@ -199,8 +216,9 @@ impl Svdf {
                 (item, units),
                 #[inline(always)]
                 |filter| {
-                    let feature = to_history.apply_small(sums.get(filter)?.get()) + zero_points[0];
-                    Some(narrow(limit(feature, -highest - 1, highest)))
+                    // As in TFLite Micro, the zero point comes after the limits, and may wrap.
+                    let feature = to_history.apply_small(sums.get(filter)?.get());
+                    Some(narrow(limit(feature, -highest - 1, highest) + zero_points[0]))
                 },
                 #[inline(always)]
                 |unit, sum| {

@@ -1,7 +1,7 @@
 //! The tables behind TFLite Micro's int16 functions, to the bit.
 
 use thumbnet::step::Argument;
-use thumbnet::step::curve::{ONE, STEPS_PER_UNIT, Segments};
+use thumbnet::step::curve::{FRACTION, ONE, STEPS_PER_UNIT, Segments};
 
 /// The table for the logistic function and tanh.
 pub fn segments() -> Segments {
@@ -10,12 +10,15 @@ pub fn segments() -> Segments {
         let at = f64::from(steps);
         // Each sample takes up half of the error in the middle of its segment.
         let sag = exact(at + 0.5) - exact(at).midpoint(exact(at + 1.0));
-        if steps >= 255 { 65535 } else { (exact(at) + sag / 2.0).round() as u32 }
+        if steps >= 255 { 65535 } else { (exact(at) + sag / 2.0).round() as i32 }
     };
     let sample = |steps: i32| if steps < 0 { 65536 - upper(-steps) } else { upper(steps) };
     std::array::from_fn(|index| {
         let steps = index as i32 - 256;
-        sample(steps) << 16 | (sample(steps + 1) - sample(steps))
+        let slope = sample(steps + 1) - sample(steps);
+        // Ties round away from the middle.
+        let half = (1 << 9) - i32::from(steps < 0);
+        [((sample(steps) - slope * steps) << FRACTION) + half, slope]
     })
 }
 

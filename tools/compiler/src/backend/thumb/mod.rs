@@ -68,7 +68,10 @@ impl Family for Thumb<'_> {
         let (layer, backend) = (self.layer(), self.backend);
         let ConvSpec { pool, geometry, .. } = layer.spec;
         let geometry = if pool { geometry } else { choose::flatten(choose::flatten(geometry)) };
-        let has_lowest_weight = layer.weights.contains(&i8::MIN);
+        let mut filters =
+            layer.weights.chunks(geometry.filter_len()).zip((0..geometry.maps).cycle());
+        let has_lowest_weight =
+            filters.any(|(filter, map)| filter.contains(&i8::MIN) && !self.maps.is_constant(map));
         let group_maps = geometry.maps / geometry.groups;
         let suits = |tile: &Tile| {
             // One map at a time has nothing to share a word with.

@@ -33,9 +33,11 @@ pub struct Maps {
 
 impl Maps {
     pub fn new(layer: &QuantizedConv) -> Self {
-        let uniform = layer.multipliers.len() > 1
-            && layer.multipliers.iter().all(|&other| other == layer.multipliers[0]);
         let sums = bounds::sums(layer);
+        // No form has room for larger sums, but a map that they saturate needs none.
+        let uniform = layer.multipliers.len() > 1
+            && layer.multipliers.iter().all(|&other| other == layer.multipliers[0])
+            && sums.iter().all(|sums| sums.start().abs().max(sums.end().abs()) < 1 << 28);
         let map =
             |map: usize| match bounds::constant(&layer.spec, &sums[map], layer.multipliers[map]) {
                 Some(value) if !uniform => Map::Constant(value),
