@@ -61,3 +61,17 @@ fn a_loss_of_accuracy_writes_nothing_unless_it_is_allowed() {
         assert!(folder.path().join("int8.safetensors").exists());
     }
 }
+
+#[test]
+fn int16_is_advised_only_where_it_passes() {
+    let wide = folder(5000.0, true);
+    let error = quantize(&wide, "--out int8.safetensors").unwrap_err();
+    assert!(error.contains("use --int16, which loses 0.00"), "{error}");
+    let report = quantize(&wide, "--out int16.safetensors --int16").unwrap();
+    assert!(report.contains("int16: 100.00% (4 of 4)"), "{report}");
+    let Model { graph, .. } = Model::open(wide.path().join("int16.safetensors")).unwrap();
+    assert_eq!(graph[graph.inputs[0]].element.name(), "int16");
+
+    let error = quantize(&folder(1e6, true), "--out int8.safetensors").unwrap_err();
+    assert!(error.contains("--int16 loses 25.00, so keep the f32 model"), "{error}");
+}

@@ -25,7 +25,16 @@ fn check(path: &Path) -> Result<(), Box<dyn std::error::Error>> {
     let model = Model::open(path)?;
     let graph = &model.graph;
     let golden = fs::read(path.with_extension("out.bin"))?;
-    let ours = model.runner()?.run_raw(&fs::read(path.with_extension("in.bin"))?)?;
+    let (input, mut runner) = (fs::read(path.with_extension("in.bin"))?, model.runner()?);
+    let ours = runner.run_raw(&input)?;
+    let calls = BTreeSet::from_iter(ours.chunks(runner.output_bytes()));
+    if !graph.states.is_empty() && calls.len() < 10 {
+        return Err(format!("only {} different outputs", calls.len()).into());
+    }
+    runner.reset();
+    if runner.row_by_row().run_raw(&input)? != ours {
+        return Err("it differs after a reset, row by row".into());
+    }
     if ours.len() != golden.len() {
         return Err(format!("{} bytes of output, not {}", ours.len(), golden.len()).into());
     }
@@ -71,6 +80,13 @@ fn exports_cover_each_operator_in_each_format() {
                 slice, transpose, reshape, leaky relu, hard swish, sigmoid, tanh, softmax";
     for (format, own) in [("int8", "relu6, convert"), ("onnx", "clip, log-softmax")] {
         for operator in both.split(", ").chain(own.split(", ")) {
+            assert!(seen.contains(&(format, operator)), "no {operator} in {format}");
+        }
+    }
+    let int16 = "conv, depthwise, dense, max pool, average pool, mean, add, sub, mul, concat, pad, \
+                 slice, transpose, leaky relu, sigmoid, tanh, softmax, convert, lstm";
+    for (format, all) in [("int16", int16), ("int8", "lstm, svdf"), ("f32", "lstm, svdf")] {
+        for operator in all.split(", ") {
             assert!(seen.contains(&(format, operator)), "no {operator} in {format}");
         }
     }

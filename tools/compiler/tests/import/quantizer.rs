@@ -3,7 +3,7 @@
 use fastrand::Rng;
 use thumbnet::window::{Axis, Convolution, Shape, Sharing, Window};
 use thumbnet_build::graph::{Element, Op, Reduce, ReduceKind, Tensor, Unary};
-use thumbnet_build::quantize::quantize;
+use thumbnet_build::quantize::{quantize, quantize_int16};
 use thumbnet_build::{Model, Task};
 
 use crate::exports::models;
@@ -21,11 +21,21 @@ fn both(model: &Model, examples: &[f32]) -> [Vec<f32>; 2] {
 
 /// The RMS error of the int8 form, in 255ths of the range of the outputs and zero.
 fn error_in_steps(model: &Model, examples: &[f32]) -> f32 {
-    let [real, int8] = both(model, examples);
+    steps_apart(both(model, examples))
+}
+
+fn steps_apart([real, int8]: [Vec<f32>; 2]) -> f32 {
     let squares: f32 = real.iter().zip(int8).map(|(a, b)| (a - b).powi(2)).sum();
     let span =
         real.iter().fold(0.0, |a: f32, &b| a.max(b)) - real.iter().fold(0.0, |a: f32, &b| a.min(b));
     (squares / real.len() as f32).sqrt() / (span.max(1e-6) / 255.0)
+}
+
+/// [`error_in_steps`] for the int16 form, whose weights are as coarse.
+fn int16_error(model: &Model, examples: &[f32]) -> f32 {
+    let int16 = quantize_int16(model, examples).unwrap();
+    assert_eq!(int16.graph[int16.graph.inputs[0]].element.name(), "int16");
+    steps_apart([model, &int16].map(|model| model.runner().unwrap().run(examples).unwrap()))
 }
 
 fn append(model: &mut Model, op: Op, values: usize) {
@@ -40,6 +50,8 @@ fn every_f32_export_stays_within_a_few_steps() {
         if model.graph.tensors.iter().all(|tensor| tensor.element == Element::F32) {
             let error = error_in_steps(&model, &examples(&model, 1.0));
             assert!(error < 5.0, "{}: {error} steps", path.display());
+            let error = int16_error(&model, &examples(&model, 1.0));
+            assert!(error < 1.5, "{}: {error} steps in int16", path.display());
         }
     }
 }
@@ -52,6 +64,7 @@ fn every_kind_of_sharing_stays_within_a_step() {
             Convolution { input: Shape::new(8, 6, 2), window, maps: 3, groups: 1, sharing };
         let model = one_layer(geometry, Task::Unknown);
         assert!(error_in_steps(&model, &examples(&model, 1.0)) < 1.0, "{sharing:?}");
+        assert!(int16_error(&model, &examples(&model, 1.0)) < 0.3, "{sharing:?}");
     }
 }
 

@@ -1,8 +1,9 @@
-//! The int8 convolution kernels of each core, in QEMU, against the portable kernel.
+//! The integer kernels of each core, in QEMU, against the portable kernel.
 //!
 //! The harness puts canaries round the arena, fills it with junk, and on m0plus faults on any
 //! unaligned access.
 
+mod int16;
 mod layers;
 mod pruning;
 
@@ -11,27 +12,48 @@ use std::collections::BTreeSet;
 use fastrand::Rng;
 use layers::{Numbers, RandomLayer};
 use thumbnet::window::{Axis, Convolution, Shape, Sharing, Window};
+use thumbnet_build::Model;
 use thumbnet_build::compile::Goal;
 use thumbnet_firmware::{Cpu, Cycles, Runner, Subject};
 
 /// The most stack that any of these layers may take, with the step that calls it.
 const STACK_BYTES: usize = 512;
 
+/// A model to run, and its raw cases.
+struct Trial {
+    name: String,
+    model: Model,
+    cases: Vec<u8>,
+    goal: Goal,
+}
+
+fn trials(layers: Vec<(RandomLayer, Goal)>) -> Vec<Trial> {
+    let trial = |(layer, goal): (RandomLayer, Goal)| Trial {
+        name: layer.to_string(),
+        model: layer.model,
+        cases: layer.cases,
+        goal,
+    };
+    layers.into_iter().map(trial).collect()
+}
+
 /// Checks each layer, also with SysTick firing, and returns the kernels that they used.
-fn check(cpu: Cpu, layers: &[(RandomLayer, Goal)]) -> BTreeSet<&'static str> {
+fn check(cpu: Cpu, layers: &[Trial]) -> BTreeSet<&'static str> {
     let (mut subjects, mut kernels) = (Vec::new(), BTreeSet::new());
-    for (layer, goal) in layers {
-        let program = layer.model.compile(cpu.backend(), *goal).unwrap();
-        subjects.push(Subject::program(&layer.to_string(), &program).unwrap());
+    for Trial { name, model, goal, .. } in layers {
+        let program = model.compile(cpu.backend(), *goal).unwrap();
+        subjects.push(Subject::program(name, &program).unwrap());
         kernels.extend(program.steps()[0].kernel);
     }
     let firmware = Runner::new(cpu).build(subjects).unwrap();
-    let cases: Vec<_> = layers.iter().map(|(layer, _)| &layer.cases[..]).collect();
+    let cases: Vec<_> = layers.iter().map(|layer| &layer.cases[..]).collect();
     let (quiet, interrupted) = (firmware.run(&cases), firmware.run_interrupted(&cases));
     let (quiet, interrupted) = (quiet.unwrap(), interrupted.unwrap());
     assert!(interrupted.iter().any(|outcome| outcome.interrupts > 0), "SysTick never fired");
-    for (((layer, _), quiet), interrupted) in layers.iter().zip(quiet).zip(interrupted) {
-        let expected = layer.model.runner().unwrap().run_raw(&layer.cases).unwrap();
+    for ((Trial { name: layer, model, cases, .. }, quiet), interrupted) in
+        layers.iter().zip(quiet).zip(interrupted)
+    {
+        let expected = model.runner().unwrap().run_raw(cases).unwrap();
         assert!(quiet.outputs == expected, "{cpu:?}: {layer} differs from the portable kernel");
         assert!(interrupted.outputs == expected, "{cpu:?}: interrupts disturb {layer}");
         assert!(quiet.stack_bytes <= STACK_BYTES, "{cpu:?}: {layer} took {}", quiet.stack_bytes);
@@ -112,11 +134,11 @@ fn the_cost_model_is_near_the_measured_cycles() {
 }
 
 fn sweep(cpu: Cpu, expected_kernels: &[&str]) {
-    let kernels = check(cpu, &random(0..200, Numbers::Ordinary));
+    let kernels = check(cpu, &trials(random(0..200, Numbers::Ordinary)));
     assert_eq!(Vec::from_iter(kernels), expected_kernels, "every kernel, and no fallback");
     let mut extreme = random(1000..1080, Numbers::Extreme);
     extreme.extend(oversized());
-    check(cpu, &extreme);
+    check(cpu, &trials(extreme));
 }
 
 #[test]
@@ -159,5 +181,5 @@ fn m4_kernels_are_exact() {
 #[test]
 #[ignore = "needs QEMU and the thumb targets"]
 fn the_dsp_kernels_are_exact_on_m33() {
-    check(Cpu::M33, &random(2000..2040, Numbers::Ordinary));
+    check(Cpu::M33, &trials(random(2000..2040, Numbers::Ordinary)));
 }
