@@ -2,7 +2,7 @@
 
 use core::ops::Range;
 
-use super::svdf::{FilterBank, Slot};
+use super::svdf::FilterBank;
 use crate::kernel::float;
 use crate::step::frame::{Frame, Step};
 
@@ -15,15 +15,6 @@ use crate::step::frame::{Frame, Step};
 pub struct RealSvdf {
     /// Sizes.
     pub bank: FilterBank,
-}
-
-impl Slot for f32 {
-    type Sum = f32;
-
-    #[inline(always)]
-    fn add_product(self, weight: Self, sum: f32) -> f32 {
-        sum + self * weight
-    }
 }
 
 impl Step for RealSvdf {

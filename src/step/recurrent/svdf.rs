@@ -3,12 +3,11 @@
 use core::cell::Cell;
 use core::ops::Range;
 
-use bytemuck::Pod;
-
 use crate::int8::Multiplier;
+use crate::kernel::history::{Slot, advance};
 use crate::kernel::int16::limit;
 use crate::kernel::int16::matrix::{BLOCK, Lane, Matrix, load};
-use crate::kernel::{keep_rolled, saturate, word};
+use crate::kernel::{keep_rolled, saturate};
 use crate::step::frame::{Frame, Step};
 use crate::step::int16::split;
 
@@ -64,81 +63,15 @@ impl FilterBank {
         for index in 0..units.len() {
             keep_rolled();
             let mut sum = S::Sum::default();
-            for filter in index * self.rank..(index + 1) * self.rank {
+            for part in 0..self.rank {
                 let (own, taps);
                 (own, history) = history.split_at_checked(slots)?;
                 (taps, weights) = weights.split_at_checked(slots)?;
-                let mut newer = features(filter)?;
-                let ((own_quads, own), (tap_quads, taps)) =
-                    (own.as_chunks::<4>(), taps.as_chunks::<4>());
-                advance(own, taps, &mut newer, &mut sum);
-                for (own, taps) in own_quads.iter().zip(tap_quads).rev() {
-                    keep_rolled();
-                    advance(own, taps, &mut newer, &mut sum);
-                }
+                sum = advance(own, taps, features(index * self.rank + part)?, sum);
             }
             finish(units.start + index, sum)?;
         }
         Some(())
-    }
-}
-
-/// Moves up to four slots one place, and adds their products to `sum`. `newer` is the slot after
-/// them, and becomes their first.
-#[inline(always)]
-fn advance<S: Slot>(slots: &[Cell<S>], taps: &[S], newer: &mut S, sum: &mut S::Sum) {
-    // Loads that are side by side overlap.
-    let mut loaded = [(S::zeroed(), S::zeroed()); 4];
-    for (place, (slot, &tap)) in loaded.iter_mut().zip(slots.iter().zip(taps)) {
-        *place = (slot.get(), tap);
-    }
-    for (slot, &(old, tap)) in slots.iter().zip(&loaded).rev() {
-        let new = old.shifted(*newer);
-        slot.set(new);
-        (*sum, *newer) = (new.add_product(tap, *sum), old);
-    }
-}
-
-/// One or two values of a history.
-pub(super) trait Slot: Pod {
-    type Sum: Copy + Default;
-
-    /// What it holds once everything has moved one place, given the slot after it.
-    #[inline(always)]
-    fn shifted(self, newer: Self) -> Self {
-        newer
-    }
-
-    fn add_product(self, weight: Self, sum: Self::Sum) -> Self::Sum;
-}
-
-macro_rules! single_slots {
-    ($($type:ty),+) => {$(
-        impl Slot for $type {
-            type Sum = i32;
-
-            #[inline(always)]
-            fn add_product(self, weight: Self, sum: i32) -> i32 {
-                sum.wrapping_add(self as i32 * weight as i32)
-            }
-        }
-    )+};
-}
-
-single_slots!(i8, i16);
-
-/// Two int16 values.
-impl Slot for u32 {
-    type Sum = i32;
-
-    #[inline(always)]
-    fn shifted(self, newer: Self) -> Self {
-        self >> 16 | newer << 16
-    }
-
-    #[inline(always)]
-    fn add_product(self, weight: Self, sum: i32) -> i32 {
-        word::add_dot(sum, self, weight)
     }
 }
 
