@@ -20,32 +20,40 @@ pub struct Overlap {
     pub taps: usize,
 }
 
-/// Fills `sums`. `input` starts at the first channel of the first tap. Each block of `weights` is
-/// four biases, then a word for each tap.
+/// Fills the first `channels` of `sums`, and may write the rest of their last block. `input` starts
+/// at the first channel of the first tap. Each block of `weights` is four biases, then a word for
+/// each tap.
 #[inline(always)]
 pub fn sums(
     window: &Overlap,
     input: &[Cell<i16>],
     weights: &[u32],
     sums: &[Cell<i32>],
+    channels: usize,
 ) -> Option<()> {
+    // A partial block reads a little past its pixel, which fails only at the end of the arena.
     #[cfg(thumb)]
-    let done = crate::kernel::thumb::channels::whole_blocks(window, input, weights, sums)?;
-    #[cfg(not(thumb))]
-    let done = 0;
-    if done < sums.len() { one_by_one(window, input, weights, sums, done) } else { Some(()) }
+    if crate::kernel::thumb::channels::whole_blocks(
+        window,
+        input,
+        weights,
+        sums.get(..channels.next_multiple_of(BLOCK))?,
+    )
+    .is_some()
+    {
+        return Some(());
+    }
+    one_by_one(window, input, weights, sums.get(..channels)?)
 }
 
-/// The channels from `first` on.
 #[inline(never)]
 fn one_by_one(
     window: &Overlap,
     input: &[Cell<i16>],
     weights: &[u32],
     sums: &[Cell<i32>],
-    first: usize,
 ) -> Option<()> {
-    for (channel, output) in sums.iter().enumerate().skip(first) {
+    for (channel, output) in sums.iter().enumerate() {
         let (block, place) =
             (weights.get(channel / BLOCK * (BLOCK + window.taps)..)?, channel % BLOCK);
         let mut sum = *block.get(place)? as i32;

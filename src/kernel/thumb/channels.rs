@@ -6,21 +6,21 @@ use core::cell::Cell;
 use crate::kernel::int16::depthwise::Overlap;
 use crate::kernel::int16::matrix::BLOCK;
 
-/// Fills as many whole blocks of `sums` as it can, and says how many channels those are.
+/// Fills the whole blocks of `sums`, or does nothing if it cannot.
 #[inline(always)]
 pub fn whole_blocks(
     window: &Overlap,
     input: &[Cell<i16>],
     weights: &[u32],
     sums: &[Cell<i32>],
-) -> Option<usize> {
+) -> Option<()> {
     let Overlap { rows, columns, row_stride, column_stride, first_tap, width, taps } = *window;
     let whole = sums.len() / BLOCK * BLOCK;
     // Sizes this small cannot overflow below.
     let is_small =
         (rows | columns | width | taps) < 1 << 10 && (row_stride | column_stride) < 1 << 20;
     if !is_small || rows == 0 || columns == 0 || columns > width || whole == 0 {
-        return Some(0);
+        return None;
     }
     input.get((rows - 1) * row_stride + (columns - 1) * column_stride..)?.get(..whole)?;
     weights.get(..(BLOCK + taps).checked_mul(whole / BLOCK)?)?;
@@ -53,7 +53,7 @@ pub fn whole_blocks(
             4 * columns,
         );
     }
-    Some(whole)
+    Some(())
 }
 
 /// For `COLUMNS` taps in each row, or with 0 for any number. Distances are in bytes.

@@ -116,7 +116,7 @@ pub struct StepSummary {
     pub kind: String,
     /// The name of its first node in the model file. It is untrusted text.
     pub name: String,
-    /// The kernel of an int8 convolution.
+    /// The kernel of an integer convolution.
     pub kernel: Option<&'static str>,
     /// The indices of the graph's nodes that it does the work of; none if it only makes a copy.
     pub nodes: Vec<usize>,

@@ -96,23 +96,34 @@ impl Int16<'_> {
         (precision, terms.map(|term| term as u32).collect(), first_sums.collect())
     }
 
+    fn group_maps(&self) -> usize {
+        self.layer.geometry.maps / self.layer.geometry.groups
+    }
+
     fn depthwise_weights(&self, first_sums: &[i32]) -> Vec<u32> {
         let (taps, mut words) = (self.layer.geometry.filter_len(), Vec::new());
-        for (filters, sums) in self.layer.weights.chunks(4 * taps).zip(first_sums.chunks(4)) {
-            words.extend((0..4).map(|map| sums.get(map).copied().unwrap_or(0) as u32));
-            let byte =
-                |map: usize, tap: usize| filters.get(map * taps + tap).copied().unwrap_or(0) as u8;
-            words.extend(
-                (0..taps).map(|tap| u32::from_le_bytes([0, 1, 2, 3].map(|map| byte(map, tap)))),
-            );
+        for map in 0..self.group_maps() {
+            let channels =
+                Vec::from_iter(self.filters().zip(first_sums).skip(map).step_by(self.group_maps()));
+            for block in channels.chunks(4) {
+                words.extend(
+                    (0..4).map(|place| block.get(place).map_or(0, |channel| *channel.1 as u32)),
+                );
+                let byte = |place: usize, tap: usize| {
+                    block.get(place).map_or(0, |channel| channel.0[tap] as u8)
+                };
+                words.extend(
+                    (0..taps)
+                        .map(|tap| u32::from_le_bytes([0, 1, 2, 3].map(|place| byte(place, tap)))),
+                );
+            }
         }
         words
     }
 
     fn matrix_weights(&self, matrix: &Matrix, parts: usize, first_sums: &[i32]) -> Vec<u32> {
-        let Convolution { maps, groups, .. } = self.layer.geometry;
         let (all, mut words) = (Vec::from_iter(self.filters().zip(first_sums)), Vec::new());
-        for group in all.chunks(maps / groups) {
+        for group in all.chunks(self.group_maps()) {
             for part in 0..parts {
                 let cut = group.iter().map(|&(filter, &sum)| {
                     (filter.chunks(matrix.inputs()).nth(part).unwrap_or_default(), sum)
@@ -148,8 +159,9 @@ impl Family for Int16<'_> {
     fn candidates(&self) -> Vec<Plan> {
         let geometry = &self.layer.geometry;
         let len = geometry.filter_len();
-        if geometry.groups == geometry.maps && geometry.group_channels() == 1 && self.parts_fit(len)
-        {
+        // With many maps for each channel, or few channels, copying the window pays.
+        let is_narrow = self.group_maps() <= geometry.groups.min(8);
+        if geometry.group_channels() == 1 && is_narrow && self.parts_fit(len) {
             return vec![Plan::Depthwise];
         }
         let mut parts = 1;
@@ -178,9 +190,9 @@ impl Family for Int16<'_> {
             ends,
             ..
         } = *self.layer;
-        let span = |maps: usize| {
-            let cycles = self.block_cycles(plan) * plan.lanes() as f32;
-            4 * self.target.per_row(cycles, maps.div_ceil(4).min(MOST_BLOCKS))
+        let span = |len: usize, each: usize| {
+            let cycles = self.block_cycles(plan) * each as f32;
+            4 * self.target.per_row(cycles, len.div_ceil(4).min(MOST_BLOCKS))
         };
         let parts = if let Plan::Matrix { parts, .. } = *plan { parts } else { 1 };
         let (precision, terms, first_sums) = self.rounding(parts);
@@ -196,16 +208,21 @@ impl Family for Int16<'_> {
         };
         match *plan {
             Plan::Depthwise => {
-                let (span, weights) = (span(maps), self.depthwise_weights(&first_sums));
-                let call = Call::new(
-                    spell!(Int16Depthwise { input, window, span, finish }),
-                    operands(weights),
-                );
-                Packed { call, kernel: "channels", scratch_bytes: 4 * span, cycles: None }
+                let (multiplier, weights) =
+                    (self.group_maps(), self.depthwise_weights(&first_sums));
+                let span = span(groups, multiplier);
+                let step = spell!(Int16Depthwise { input, window, multiplier, span, finish });
+                let scratch_bytes = step.value.scratch_bytes();
+                Packed {
+                    call: Call::new(step, operands(weights)),
+                    kernel: "channels",
+                    scratch_bytes,
+                    cycles: None,
+                }
             }
             Plan::Matrix { matrix, parts, lanes } => {
                 let (span, weights) =
-                    (span(maps / groups), self.matrix_weights(&matrix, parts, &first_sums));
+                    (span(maps / groups, lanes), self.matrix_weights(&matrix, parts, &first_sums));
                 let step = spell!(Int16Conv { geometry, matrix, parts, lanes, span, finish });
                 let scratch_bytes = step.value.scratch_bytes();
                 Packed {
