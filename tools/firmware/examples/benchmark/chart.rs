@@ -22,12 +22,12 @@ pub fn draw(rows: &[Row], path: &Path) -> anyhow::Result<()> {
     let height = (rows.len() + models.len()) as f64;
     let widest = rows.iter().map(|row| row.speedup().max(row.target.speedup)).fold(1.0, f64::max);
 
-    let area = SVGBackend::new(path, (820, 110 + 13 * height as u32)).into_drawing_area();
+    let area = SVGBackend::new(path, (900, 110 + 13 * height as u32)).into_drawing_area();
     area.fill(&WHITE)?;
     let mut chart = ChartBuilder::on(&area)
         .caption("Times faster than CMSIS-NN, in modelled cycles", ("sans-serif", 22))
         .margin(12)
-        .margin_left(150)
+        .margin_left(230)
         .x_label_area_size(30)
         .build_cartesian_2d(0.0..widest + 0.8, -height..0.0)?;
     chart

@@ -23,8 +23,8 @@ const BASELINE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/examples/benchmark/
 
 #[derive(Parser)]
 struct Args {
-    /// The folder that holds the models' .tflite files
-    models: PathBuf,
+    /// The folder whose `models` and `published` hold the .tflite files
+    data: PathBuf,
     /// Only the models whose names contain this
     #[arg(long, default_value = "")]
     only: String,
@@ -50,7 +50,7 @@ fn main() -> anyhow::Result<()> {
     let measure = |target: Target| {
         let label = format!("{} on {}", target.label(), target.cpu);
         eprintln!("{label}");
-        Row::measure(target, &args.models, args.opt_s).context(label)
+        Row::measure(target, &args.data, args.opt_s).context(label)
     };
     let rows: Vec<Row> = targets.into_par_iter().map(measure).collect::<Result<_, _>>()?;
     ensure!(!rows.is_empty(), "no row matches");

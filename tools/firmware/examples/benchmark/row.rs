@@ -14,6 +14,7 @@ use crate::baseline::Name;
 /// A line of `targets.csv`.
 #[derive(Deserialize)]
 pub struct Target {
+    folder: String,
     pub model: String,
     #[serde(deserialize_with = "cpu")]
     pub cpu: Cpu,
@@ -59,8 +60,9 @@ pub struct Row {
 }
 
 impl Row {
-    pub fn measure(target: Target, models: &Path, opt_s: bool) -> anyhow::Result<Self> {
-        let model = Model::open(models.join(&target.model).with_extension("tflite"))?;
+    pub fn measure(target: Target, data: &Path, opt_s: bool) -> anyhow::Result<Self> {
+        let model =
+            Model::open(data.join(&target.folder).join(&target.model).with_extension("tflite"))?;
         let measure = |opt_level| -> anyhow::Result<Measurement> {
             let work = match target.task {
                 Task::Inference => Work::Inference(Goal::Speed.into()),
