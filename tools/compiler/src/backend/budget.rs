@@ -25,7 +25,7 @@ impl Thrift {
 }
 
 /// The sizes of a model that its budget depends on.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub struct Totals {
     pub macs: usize,
     pub parameters: usize,

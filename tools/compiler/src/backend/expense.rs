@@ -53,6 +53,9 @@ impl Expense {
                 let (cells, units) = (pool.window.taps(), outputs[0].values());
                 ((cells + 4) * units, if is_real { 10.0 } else { 4.0 }, 1000.0)
             }
+            (Op::Unary(_) | Op::Binary(_), false) if outputs[0].element.bytes() == 2 => {
+                (values, 24.0, 200.0)
+            }
             (Op::Unary(_), false) => (values, 6.0, 100.0),
             (Op::Binary(_) | Op::Reduce(_), false) => (values, 14.0, 700.0),
             (Op::Binary(_), true) => (values, 20.0, 400.0),

@@ -141,6 +141,10 @@ impl Operator for Lstm {
         }
     }
 
+    fn along(&self, _: &[&Tensor], _: usize) -> Along {
+        Along::Whole("it has a state of its own")
+    }
+
     fn lower(&self, site: &Site) -> Result<Lowered, String> {
         if site.inputs[0].element.is_real() {
             Ok(self.lower_real(site))
@@ -161,7 +165,8 @@ impl Lstm {
 
     fn lower_real(&self, site: &Site) -> Lowered {
         let whole @ Sequence { inputs, units, .. } = self.sequence(&site.inputs);
-        let span = site.target.per_row((12 * (inputs + units) + 400) as f32, units.min(MOST_UNITS));
+        let unit_cycles = site.target.slowness(true) * (16 * (inputs + units) + 400) as f32;
+        let span = site.target.per_row(unit_cycles, units.min(MOST_UNITS));
         let (mut weights, mut bias) = (Vec::<f32>::new(), Vec::<f32>::new());
         for first in (0..units).step_by(span) {
             for gate in [0, 1, 3, 2] {
@@ -207,14 +212,18 @@ impl Lstm {
             Ok::<_, String>(Place::flash(&matrix::pack(&matrices[side], &maps)))
         };
         let constants = [pack(0)?, pack(1)?, Place::flash(&segments())];
-        let unit_cycles =
-            700.0 + matrices.iter().map(|matrix| site.target.block_cycles(matrix)).sum::<f32>();
+        let slowness = site.target.slowness(false);
+        let products: f32 = matrices.iter().map(|matrix| site.target.block_cycles(matrix)).sum();
+        let unit_cycles = products + slowness * if is_int16 { 450.0 } else { 250.0 };
         let sequence =
             Sequence { span: site.target.per_row(unit_cycles, units.min(MOST_UNITS)), ..whole };
         use step::Lstm;
         let step = spell!(Lstm { sequence, is_int16, matrices, scales });
         let scratch_bytes = step.value.scratch_bytes();
-        Ok(updating(Call::new(step, operands(constants)), &[HIDDEN, CELL], scratch_bytes))
+        let cycles =
+            sequence.span as f32 * unit_cycles + slowness * (5 * (inputs + units) + 150) as f32;
+        let call = matrix::priced(Call::new(step, operands(constants)), cycles, 2200.0);
+        Ok(updating(call, &[HIDDEN, CELL], scratch_bytes))
     }
 
     fn cell_scales(&self, site: &Site) -> Result<CellScales, String> {

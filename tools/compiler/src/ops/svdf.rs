@@ -105,13 +105,23 @@ impl Operator for Svdf {
         inputs[BIAS].convert(Element::I32(Quantization { scale, zero_point: 0 }));
     }
 
+    fn along(&self, _: &[&Tensor], _: usize) -> Along {
+        Along::Whole("it has a state of its own")
+    }
+
     fn lower(&self, site: &Site) -> Result<Lowered, String> {
         let [input, history, weights, taps, bias] =
             [0, HISTORY, WEIGHTS, TAPS, BIAS].map(|index| site.inputs[index]);
         let (batch, inputs, units, rank, memory) =
             (input.shape[0], input.shape[1], bias.values(), self.rank, taps.shape[1]);
         let matrix = site.target.matrix(inputs);
-        let cycles = rank as f32 * (site.target.block_cycles(&matrix) + (40 * memory + 200) as f32);
+        let slowness = site.target.slowness(input.element.is_real());
+        let products = if input.element.is_real() {
+            slowness * (16 * inputs) as f32
+        } else {
+            site.target.block_cycles(&matrix)
+        };
+        let cycles = rank as f32 * (products + slowness * (28 * memory + 200) as f32);
         let span = 4 * site.target.per_row(cycles, units.div_ceil(4).min(MOST_BLOCKS));
         let bank = FilterBank { batch, inputs, units, rank, memory, span };
         let operands = |weights, bias| {
@@ -160,6 +170,11 @@ impl Operator for Svdf {
         use step::Svdf;
         let step = spell!(Svdf { bank, is_int16, matrix, multipliers, zero_points });
         let scratch_bytes = step.value.scratch_bytes();
-        Ok(updating(Call::new(step, operands), &[HISTORY], scratch_bytes))
+        let cycles = (span / 4) as f32 * cycles + slowness * (5 * inputs + 150) as f32;
+        Ok(updating(
+            matrix::priced(Call::new(step, operands), cycles, 1000.0),
+            &[HISTORY],
+            scratch_bytes,
+        ))
     }
 }

@@ -10,7 +10,7 @@ use thumbnet_build::graph::{
 };
 use thumbnet_build::quantize::{quantize, quantize_int16};
 use thumbnet_build::{About, Model};
-use thumbnet_firmware::Cpu;
+use thumbnet_firmware::{Cpu, Runner, Subject};
 
 use crate::layers::{Numbers, RandomLayer};
 use crate::{Trial, check, oversized};
@@ -174,6 +174,31 @@ fn the_portable_kernel_follows_the_definition() {
                 .flat_map(|case| convolve(graph, case));
             let found = model.runner().unwrap().row_by_row().run_raw(&cases).unwrap();
             assert!(found == Vec::from_iter(expected.flat_map(i16::to_le_bytes)), "{name}");
+        }
+    }
+}
+
+/// Slices of a run are cut on the promise that a layer takes under 1.5 times what is expected.
+#[test]
+#[ignore = "needs QEMU and the thumb targets"]
+fn the_cost_model_bounds_the_measured_cycles() {
+    let layers = Vec::from_iter(layers(40).into_iter().take(30));
+    for cpu in [Cpu::M0Plus, Cpu::M3, Cpu::M4] {
+        let programs = Vec::from_iter(
+            layers.iter().map(|layer| layer.model.compile(cpu.backend(), layer.goal).unwrap()),
+        );
+        let subjects = programs.iter().map(|program| Subject::program("", program).unwrap());
+        let firmware = Runner::new(cpu).build(subjects.collect()).unwrap();
+        let inputs = layers
+            .iter()
+            .zip(&programs)
+            .map(|(layer, program)| &layer.cases[..program.inputs()[0].bytes()]);
+        let measured = firmware.cycles(&Vec::from_iter(inputs)).unwrap();
+        for ((layer, program), measured) in layers.iter().zip(&programs).zip(measured) {
+            if let [step] = program.steps() {
+                let share = measured.total as f64 / step.expected_cycles.unwrap() as f64;
+                assert!((0.2..1.5).contains(&share), "{cpu}: {share:.2} for {}", layer.name);
+            }
         }
     }
 }

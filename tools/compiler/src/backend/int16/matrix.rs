@@ -2,10 +2,11 @@
 
 use thumbnet::step::{Backend, Interleave, Matrix};
 
-use crate::backend::{Goal, Target};
+use crate::backend::{Expense, Goal, Target};
+use crate::lower::call::Call;
 
 /// What a row may take, which leaves room for the loops round the kernel in a slice of 50,000.
-const ROW_CYCLES: f32 = 36_000.0;
+const ROW_CYCLES: f32 = 32_000.0;
 
 impl Target {
     /// The cheapest way to store filters of `len` weights.
@@ -34,10 +35,26 @@ impl Target {
         (matrix.turns * (matrix.unroll * quad + 6) + 20) as f32
     }
 
+    /// How many times its cycles on a Cortex-M4 the Rust round a kernel takes.
+    pub fn slowness(&self, is_real: bool) -> f32 {
+        match (self.backend, is_real) {
+            (Backend::Armv6m, false) => 2.5,
+            (Backend::Armv7m, false) => 1.4,
+            (Backend::Armv6m | Backend::Armv7m, true) => 30.0,
+            _ => 1.0,
+        }
+    }
+
     /// How many pieces of work, of these cycles each, make a row: from one to `most`.
     pub fn per_row(&self, cycles: f32, most: usize) -> usize {
         ((ROW_CYCLES / cycles) as usize).clamp(1, most.max(1))
     }
+}
+
+/// Prices a call whose longest row takes these cycles.
+pub fn priced(call: Call, row_cycles: f32, code_bytes: f32) -> Call {
+    let cycles = call.work.rows() as f32 * row_cycles;
+    call.costing(Expense { cycles, most_cycles: 1.5 * cycles, code_bytes })
 }
 
 /// The largest magnitude of a filter's sum, on values of at most `largest`.

@@ -11,7 +11,7 @@ use super::overlap::lead_by_pixels;
 use super::{Goal, Target};
 use crate::lower::call::{Call, Lowered, Place};
 use crate::lower::spell::spell;
-use matrix::reach;
+use matrix::{priced, reach};
 
 /// The largest magnitude of an int16 value.
 pub const LARGEST: i64 = 1 << 15;
@@ -134,20 +134,36 @@ impl Int16<'_> {
         words
     }
 
-    /// The cycles of four maps at one pixel.
+    /// The cycles of the sums of four maps at one pixel.
     fn block_cycles(&self, plan: &Plan) -> f32 {
-        let (tap, finish) = match self.target.backend {
-            Backend::Dsp => (13, 45.0),
-            Backend::Armv7m => (20, 60.0),
-            _ => (40, 110.0),
-        };
-        finish
-            + match plan {
-                Plan::Depthwise => (self.layer.geometry.filter_len() * tap) as f32,
-                Plan::Matrix { matrix, parts, lanes } => {
-                    self.target.block_cycles(matrix) * *parts as f32 * [1.0, 0.87][lanes - 1]
-                }
+        match plan {
+            Plan::Depthwise => {
+                self.target.slowness(false) * (13 * self.layer.geometry.filter_len() + 30) as f32
             }
+            Plan::Matrix { matrix, parts, lanes } => {
+                self.target.block_cycles(matrix) * *parts as f32 * [1.0, 0.87][lanes - 1]
+            }
+        }
+    }
+
+    /// The span of `len` channels or maps, each of which gives `each` outputs in a row, and the
+    /// cycles of such a row.
+    fn row(&self, plan: &Plan, precision: Precision, len: usize, each: usize) -> (usize, f32) {
+        let (geometry, slowness) = (&self.layer.geometry, self.target.slowness(false));
+        let finish = match precision {
+            Precision::ShortOnce => 11,
+            Precision::ShortTwice => 36,
+            Precision::LongOnce | Precision::LongTwice => 80 + 10 * plan.parts(),
+        };
+        let block = each as f32 * (self.block_cycles(plan) + slowness * 4.0 * finish as f32);
+        let blocks = self.target.per_row(block, len.div_ceil(4).min(MOST_BLOCKS));
+        let is_one_run = geometry.groups == 1 && geometry.window.columns.dilation == 1;
+        let runs = if is_one_run { geometry.window.rows.size } else { geometry.window.taps() };
+        let window = match plan {
+            Plan::Depthwise => 0,
+            Plan::Matrix { .. } => 5 * plan.parts().min(2) * geometry.filter_len() + 30 * runs,
+        };
+        (4 * blocks, blocks as f32 * block + slowness * (each * (150 + window)) as f32)
     }
 }
 
@@ -190,12 +206,7 @@ impl Family for Int16<'_> {
             ends,
             ..
         } = *self.layer;
-        let span = |len: usize, each: usize| {
-            let cycles = self.block_cycles(plan) * each as f32;
-            4 * self.target.per_row(cycles, len.div_ceil(4).min(MOST_BLOCKS))
-        };
-        let parts = if let Plan::Matrix { parts, .. } = *plan { parts } else { 1 };
-        let (precision, terms, first_sums) = self.rounding(parts);
+        let (precision, terms, first_sums) = self.rounding(plan.parts());
         let finish = spell!(Finish { precision, ends });
         let operands = |weights: Vec<u32>| {
             [
@@ -206,33 +217,33 @@ impl Family for Int16<'_> {
                 Place::Scratch,
             ]
         };
-        match *plan {
+        let (call, kernel, scratch_bytes) = match *plan {
             Plan::Depthwise => {
                 let (multiplier, weights) =
                     (self.group_maps(), self.depthwise_weights(&first_sums));
-                let span = span(groups, multiplier);
+                let (span, cycles) = self.row(plan, precision, groups, multiplier);
                 let step = spell!(Int16Depthwise { input, window, multiplier, span, finish });
                 let scratch_bytes = step.value.scratch_bytes();
-                Packed {
-                    call: Call::new(step, operands(weights)),
-                    kernel: "channels",
+                (
+                    priced(Call::new(step, operands(weights)), cycles, 900.0),
+                    "channels",
                     scratch_bytes,
-                    cycles: None,
-                }
+                )
             }
             Plan::Matrix { matrix, parts, lanes } => {
-                let (span, weights) =
-                    (span(maps / groups, lanes), self.matrix_weights(&matrix, parts, &first_sums));
+                let weights = self.matrix_weights(&matrix, parts, &first_sums);
+                let (span, cycles) = self.row(plan, precision, maps / groups, lanes);
                 let step = spell!(Int16Conv { geometry, matrix, parts, lanes, span, finish });
-                let scratch_bytes = step.value.scratch_bytes();
-                Packed {
-                    call: Call::new(step, operands(weights)),
-                    kernel: "matrix",
+                let (scratch_bytes, code_bytes) =
+                    (step.value.scratch_bytes(), 700 + 100 * matrix.unroll);
+                (
+                    priced(Call::new(step, operands(weights)), cycles, code_bytes as f32),
+                    "matrix",
                     scratch_bytes,
-                    cycles: None,
-                }
+                )
             }
-        }
+        };
+        Packed { cycles: Some(call.expense().cycles as u64), call, kernel, scratch_bytes }
     }
 
     fn lead(&self, plan: &Plan) -> usize {
@@ -244,6 +255,10 @@ impl Family for Int16<'_> {
 }
 
 impl Plan {
+    fn parts(&self) -> usize {
+        if let Self::Matrix { parts, .. } = *self { parts } else { 1 }
+    }
+
     fn lanes(&self) -> usize {
         if let Self::Matrix { lanes, .. } = *self { lanes } else { 1 }
     }

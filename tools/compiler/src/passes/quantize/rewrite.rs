@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use crate::backend::{Backend, Goal, Target};
+use crate::backend::{Backend, Target, Thrift, Totals};
 use crate::graph::{Element, Graph, Node, Op, Tensor, TensorId};
 use crate::ops::operator::Site;
 use crate::range::Range;
@@ -100,7 +100,7 @@ impl Rewrite<'_> {
 }
 
 fn has_kernel(op: &Op, inputs: &[Tensor], outputs: &[Tensor]) -> bool {
-    let target = &Target::new(Backend::Portable, Goal::Speed, 0, 0, 0);
+    let target = &Target::new(Backend::Portable, Totals::default(), Thrift::MOST);
     let site = Site {
         inputs: inputs.iter().collect(),
         outputs: outputs.iter().collect(),
