@@ -11,7 +11,7 @@ use crate::random::Builder;
 
 /// A model whose rows run along axis `time` of four. Every fifth has a state of its own.
 pub fn model(seed: u64) -> Model {
-    let mut builder = Builder::new(seed, seed % 4 > 0);
+    let mut builder = Builder::new(seed, !seed.is_multiple_of(4));
     let (rows, channels) = (builder.rng.usize(6..50), builder.pick(&[1, 3, 4, 8]));
     let (time, shape) = match builder.rng.u8(..3) {
         0 => (2, [1, 1, rows, channels]),

@@ -8,7 +8,7 @@ use crate::random::{self, Builder};
 /// A random graph some of whose inputs are states, and the same graph with those as its last inputs
 /// and their next values as its last outputs.
 pub fn random_model(seed: u64) -> (Model, Model) {
-    let mut builder = Builder::new(seed, seed % 3 > 0);
+    let mut builder = Builder::new(seed, !seed.is_multiple_of(3));
     let shape = builder.image();
     let input = builder.input(&shape);
     let befores: Vec<TensorId> =

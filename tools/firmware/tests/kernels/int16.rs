@@ -65,7 +65,7 @@ fn layers(count: u64) -> Vec<Trial> {
 fn recurrent(seed: u64) -> Trial {
     let (rng, mut graph) = (&mut Rng::with_seed(seed), Graph::default());
     let [batch, len, units] = [2, 70, 45].map(|most| rng.usize(1..=most));
-    let (op, shapes, states, constants) = if seed % 3 == 0 {
+    let (op, shapes, states, constants) = if seed.is_multiple_of(3) {
         let (rank, memory) = (rng.usize(1..=3), rng.usize(1..=20));
         let constants = vec![vec![units * rank, len], vec![units * rank, memory], vec![units]];
         (
