@@ -18,6 +18,7 @@ mod convert;
 mod copy;
 mod frame;
 mod gather;
+mod int16;
 mod map;
 mod matmul;
 mod normalize;
@@ -26,7 +27,9 @@ mod pool;
 mod real_conv;
 mod real_pool;
 mod real_softmax;
+mod recurrent;
 mod reduce;
+mod requantize;
 mod slices;
 mod softmax;
 mod turn;
@@ -43,6 +46,7 @@ pub use convert::{Dequantize, Integer, Quantize};
 pub use copy::Move;
 pub use frame::{Frame, Operand, Step, call};
 pub use gather::Gather;
+pub use int16::*;
 pub use map::{Lookup, Map};
 pub use matmul::{MatMul, Products, RealMatMul};
 pub use normalize::{L2Normalize, LayerNormalize, RealNormalize};
@@ -51,15 +55,20 @@ pub use pool::{AveragePool, MaxPool};
 pub use real_conv::{RealConv, RealDense};
 pub use real_pool::RealPool;
 pub use real_softmax::RealSoftmax;
+pub use recurrent::*;
 pub use reduce::{Fold, Mean, RealReduce, Reduction};
+pub use requantize::Requantize;
 pub use slices::{CALL_CYCLES, Cursor, Task, in_slices};
-pub use softmax::{LogSoftmax, Softmax};
+pub use softmax::{LogSoftmax, Softmax, SoftmaxToInt16};
 pub use turn::{Blank, Put, Sweep, Take, collect};
 pub use walk::Loop;
 
 pub use crate::kernel::Backend;
 pub use crate::kernel::elementwise::Combine;
 pub use crate::kernel::float::vectorised;
+pub use crate::kernel::int16::curve;
+pub use crate::kernel::int16::finish::{Finish, Precision};
+pub use crate::kernel::int16::matrix::{Interleave, Matrix};
 pub use crate::kernel::memory::Aligned;
 
 /// The integer kernels for Cortex-M: how the compiler plans a layer, and how it spells the plan.
@@ -72,7 +81,9 @@ pub mod thumb {
 
 /// The names that the source of a compiled model uses.
 pub mod prelude {
+    pub use super::Interleave::*;
     pub use super::Operand::{Flash, InArena, InState};
+    pub use super::Precision::*;
     pub use super::thumb::*;
     pub use super::*;
     pub use crate::int8::{ConvSpec, Multiplier, Placement, Quantization};

@@ -83,3 +83,20 @@ impl Sums {
         [even as i16 as i32, odd as i16 as i32, even as i32 >> 16, odd as i32 >> 16]
     }
 }
+
+/// `sum`, plus the products of the low halves and of the high halves.
+#[inline(always)]
+pub fn add_dot(mut sum: i32, a: u32, b: u32) -> i32 {
+    // SAFETY: arithmetic on registers alone.
+    unsafe {
+        asm!(
+            "smlad {sum}, {a}, {b}, {sum}",
+            sum = inout(reg) sum,
+            a = in(reg) a,
+            b = in(reg) b,
+            // Not `pure`, or a run of these is put off until all their operands have been spilled.
+            options(nomem, nostack),
+        );
+    }
+    sum
+}

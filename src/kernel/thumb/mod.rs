@@ -3,8 +3,12 @@
 //! For a convolution, the compiler picks a [`plan`] and spells it with the [`types`]. Rust then
 //! walks the layer's patches, and the assembly in `asm/` computes each.
 
+#[cfg(thumb)]
+pub mod channels;
 #[cfg(dsp)]
 pub mod dsp;
+#[cfg(thumb)]
+pub mod matrix;
 #[cfg(thumb)]
 mod patches;
 pub mod plan;

@@ -50,6 +50,8 @@ impl<P: Is<Plan>, const ARENA: usize> Tiled<P, ARENA> {
             assert!(table[word] == plan.table_word(word), "the table is for another layer");
             word += 1;
         }
+        // A pointer that is in a register anyway costs nothing to pass.
+        let table = if table.is_empty() { constants } else { table };
         let padding = u32::from_ne_bytes([input_zero_point as u8; 4]);
         Self { site: Site { at, table, constants, padding }, plan: PhantomData }
     }

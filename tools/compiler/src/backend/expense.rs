@@ -65,6 +65,9 @@ impl Expense {
             (Op::Binary(Binary { kind: Div | SquaredDifference, .. }), false) => {
                 (values, 55.0, 1000.0)
             }
+            (Op::Unary(_) | Op::Binary(_), false) if outputs[0].element.bytes() == 2 => {
+                (values, 24.0, 200.0)
+            }
             (Op::Unary(_), false) => (values, 6.0, 100.0),
             (Op::Binary(_) | Op::Reduce(_), false) => (values, 14.0, 700.0),
             (Op::Binary(_), true) => (values, 20.0, 400.0),

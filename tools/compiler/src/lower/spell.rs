@@ -1,7 +1,10 @@
 //! Values that know how they are written in Rust, so that the host and firmware get the same step.
 
 use thumbnet::int8::{ConvSpec, Multiplier, Quantization};
-use thumbnet::step::{Arithmetic, Fold, Integer, Loop, Relation, Sweep, Term};
+use thumbnet::step::{
+    Argument, Arithmetic, CellScales, FilterBank, Fold, Integer, Loop, Matrix, Precision, Relation,
+    Sequence, Sweep, Term,
+};
 use thumbnet::unary::Unary;
 use thumbnet::window::{Convolution, Shape, Window};
 
@@ -62,6 +65,7 @@ pub(crate) use spell;
 spelled_as_debug! {
     bool, i32, usize, f32, [i32; 2], [usize; 2], [Term; 2],
     ConvSpec, Convolution, Multiplier, Quantization, Shape, Sweep, Window,
+    Argument, CellScales, FilterBank, Matrix, Precision, Sequence, [Matrix; 2], [Multiplier; 2],
     Arithmetic => "Arithmetic::", Fold => "Fold::", Integer => "Integer::", Unary => "Unary::",
     u64, [Loop<2>; 1], Option<[Term; 2]>, Relation => "Relation::",
 }

@@ -99,7 +99,7 @@ impl Operator for Binary {
             BinaryKind::Pow => check_type(inputs, outputs[0], Element::is_real)?,
             _ => {}
         }
-        check_type(inputs, outputs[0], |element| matches!(element, Element::F32 | Element::I8(_)))
+        check_type(inputs, outputs[0], is_activation)
     }
 
     fn macs(&self, _: &[&Tensor]) -> usize {
@@ -146,6 +146,7 @@ impl Operator for Binary {
                 let sum = pairs.lower(spell!(IndexSum {}), site.outputs[0]);
                 Ok(sum.then(clamp_output(site.outputs[0], self.clamp)?))
             }
+            Element::I16(_) => self.lower_int16(site, &pairs),
             other => Err(no_kernel(other)),
         }
     }

@@ -4,6 +4,7 @@
 
 mod arg_max;
 mod binary;
+mod binary_int16;
 mod compare;
 mod concat;
 mod conv;
@@ -11,17 +12,20 @@ mod convert;
 mod gather;
 pub(crate) mod keep;
 mod loops;
+mod lstm;
 mod matmul;
 mod normalize;
 pub(crate) mod operator;
 mod pad;
 mod pool;
+mod recurrent;
 mod reduce;
 mod reshape;
 mod resize;
 mod select;
 mod slice;
 mod softmax;
+mod svdf;
 mod tile;
 mod transpose;
 mod unary;
@@ -36,6 +40,7 @@ pub use concat::Concat;
 pub use conv::{Conv, Parameters};
 pub use gather::Gather;
 pub use loops::{LoopEnd, LoopStart, Stack};
+pub use lstm::Lstm;
 pub use normalize::{Normalize, NormalizeKind};
 use operator::Operator;
 pub use pad::Pad;
@@ -44,6 +49,7 @@ pub use reduce::{Reduce, ReduceKind};
 pub use resize::{Resize, Sampling};
 pub use slice::Slice;
 pub use softmax::Softmax;
+pub use svdf::Svdf;
 pub use tile::Tile;
 pub use transpose::Transpose;
 
@@ -110,6 +116,10 @@ operators! {
     Unary(Unary),
     /// Probabilities along the last axis.
     Softmax(Softmax),
+    /// An LSTM over whole sequences.
+    Lstm(Lstm),
+    /// A dense layer, and a filter over the history of each of its outputs.
+    Svdf(Svdf),
     ;
     /// The logarithm of the softmax along the last axis.
     LogSoftmax = softmax::LogSoftmax,

@@ -19,7 +19,10 @@ fn assert_refused(path: &Path, causes: &[&str]) {
 #[test]
 fn every_unsupported_node_is_named_with_advice() {
     let refused = |name| export("refused").join(name);
-    assert_refused(&refused("any_height.onnx"), &["\"x\" (input)", "--axis height=N", "x=1x1xNx12"]);
+    assert_refused(
+        &refused("any_height.onnx"),
+        &["\"x\" (input)", "--axis height=N", "x=1x1xNx12"],
+    );
     // The last node of each follows a refused one, and only its settings are at fault.
     let onnx = ["(CumSum)", "it is bicubic; resize with", "(Resize)"];
     assert_refused(&refused("cumsum_bicubic.onnx"), &onnx);

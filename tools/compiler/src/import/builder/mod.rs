@@ -13,6 +13,7 @@ mod layer_norm;
 mod layers;
 mod layout;
 mod loops;
+mod recurrent;
 mod resize;
 mod state;
 mod transposed;
@@ -209,6 +210,9 @@ impl Builder {
             }
             Value::Constant(Array { kind: Kind::BOOL, .. }) => Element::Bool,
             Value::Constant(Array { kind: Kind::I32, .. }) => Element::I32(Quantization::UNSCALED),
+            Value::Constant(Array { kind: Kind::Quantized16(quantization), .. }) => {
+                Element::I16(*quantization)
+            }
             _ => Element::F32,
         }
     }
@@ -274,8 +278,13 @@ impl Builder {
             let stored = self.store(&view)?;
             return self.with_shape(stored, value.shape());
         };
+        self.constant(array, self.element_of(value))
+    }
+
+    /// A tensor that stores the values of `array` as `element`.
+    fn constant(&mut self, array: &Array, element: Element) -> Result<TensorId> {
         self.spend(array.values.len())?;
-        let (element, values) = (self.element_of(value), array.values.iter());
+        let values = array.values.iter();
         let tensor = Tensor::new(&self.name, &array.shape, element);
         let tensor = match element {
             Element::F32 => tensor.holding(&Vec::from_iter(values.map(|&value| value as f32))),

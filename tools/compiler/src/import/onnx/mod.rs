@@ -69,15 +69,16 @@ fn is_standard(domain: &str) -> bool {
 /// A value's axes, if the file lists them, and its type.
 fn describe(port: &Port) -> (Option<&[proto::Size]>, Result<Element>) {
     let tensor = port.kind.as_ref().and_then(|kind| kind.tensor.as_ref());
-    let element = encoding(tensor.map_or(0, |tensor| tensor.data_type)).and_then(|encoding| match encoding {
-        Encoding::F32 => Ok(Element::F32),
-        Encoding::I8 => Ok(Element::I8(Quantization::UNSCALED)),
-        Encoding::U8 => Ok(Element::U8(Quantization::UNSCALED)),
-        Encoding::I32 => Ok(Element::I32(Quantization::UNSCALED)),
-        Encoding::I64 => Ok(Element::I64),
-        Encoding::Bool => Ok(Element::Bool),
-        other => Err(invalid!("it holds {other:?} values; export the model in f32")),
-    });
+    let element =
+        encoding(tensor.map_or(0, |tensor| tensor.data_type)).and_then(|encoding| match encoding {
+            Encoding::F32 => Ok(Element::F32),
+            Encoding::I8 => Ok(Element::I8(Quantization::UNSCALED)),
+            Encoding::U8 => Ok(Element::U8(Quantization::UNSCALED)),
+            Encoding::I32 => Ok(Element::I32(Quantization::UNSCALED)),
+            Encoding::I64 => Ok(Element::I64),
+            Encoding::Bool => Ok(Element::Bool),
+            other => Err(invalid!("it holds {other:?} values; export the model in f32")),
+        });
     (tensor.and_then(|tensor| Some(&tensor.shape.as_ref()?.axes[..])), element)
 }
 

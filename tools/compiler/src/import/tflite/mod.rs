@@ -3,6 +3,7 @@
 mod dilation;
 mod loops;
 mod operators;
+mod recurrent;
 mod schema;
 mod upsampling;
 mod variables;
@@ -197,8 +198,10 @@ impl<'a> Reader<'a> {
         let present = !tensor.data.is_empty() || tensor.shape.contains(&0);
         ensure!(present, "nothing writes tensor {:?}", tensor.name);
         let mut array = self.b.decode(&tensor.shape, tensor.encoding()?, tensor.data)?;
-        if let Ok(Element::I8(quantization)) = tensor.element() {
-            array.kind = Kind::Quantized(quantization);
+        match tensor.element() {
+            Ok(Element::I8(quantization)) => array.kind = Kind::Quantized(quantization),
+            Ok(Element::I16(quantization)) => array.kind = Kind::Quantized16(quantization),
+            _ => {}
         }
         self.scope.values.insert(index, array.clone().into());
         Ok(array.into())
@@ -249,6 +252,13 @@ impl Tensor<'_> {
             Encoding::I32 => quantization().map(Element::I32),
             Encoding::I64 => Ok(Element::I64),
             Encoding::Bool => Ok(Element::Bool),
+            // The converter gives a tensor of zeros a scale of next to nothing.
+            Encoding::I16 => quantization().map(|steps| match steps.scale {
+                0.0..f32::MIN_POSITIVE => {
+                    Element::I16(Quantization { scale: f32::MIN_POSITIVE, ..steps })
+                }
+                _ => Element::I16(steps),
+            }),
             other => Err(invalid!(
                 "tensor {:?} holds {other:?} values; convert the model to int8 or f32",
                 self.name

@@ -55,6 +55,8 @@ impl Reader<'_> {
             "TRANSPOSE_CONV" => self.transposed_conv(op),
             "FULLY_CONNECTED" => self.fully_connected(op),
             "BATCH_MATMUL" => self.batch_matmul(op),
+            "UNIDIRECTIONAL_SEQUENCE_LSTM" => self.lstm(op),
+            "SVDF" => self.svdf(op),
             "MAX_POOL_2D" => self.pool(op, PoolKind::Max),
             "AVERAGE_POOL_2D" => self.pool(op, PoolKind::Average),
 

@@ -197,8 +197,8 @@ impl Tensor<'_> {
             3 => return Ok(Encoding::U8),
             4 => return Ok(Encoding::I64),
             6 => return Ok(Encoding::Bool),
+            7 => return Ok(Encoding::I16),
             9 => return Ok(Encoding::I8),
-            7 => "int16".to_owned(),
             17 => "int4".to_owned(),
             code => format!("of type {code}"),
         };
