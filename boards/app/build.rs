@@ -43,9 +43,10 @@ fn variable(name: &str) -> Option<std::ffi::OsString> {
     env::var_os(name)
 }
 
-fn memory(name: &str) -> Result<usize> {
-    let kilobytes = variable(name).ok_or("build in a board's folder, such as boards/pico")?;
-    Ok(kilobytes.to_string_lossy().parse::<usize>()? * 1024)
+/// The bytes that a variable gives in kilobytes.
+fn memory(name: &str) -> Result<Option<usize>> {
+    let kilobytes = variable(name).map(|text| text.to_string_lossy().parse::<usize>());
+    Ok(kilobytes.transpose()?.map(|kilobytes| kilobytes * 1024))
 }
 
 fn write(name: &str, contents: impl AsRef<[u8]>) -> Result<()> {
@@ -58,7 +59,8 @@ fn build() -> Result<()> {
     println!(r#"cargo::rustc-check-cfg=cfg(learning, values("nothing", "head", "network"))"#);
     let path = variable("THUMBNET_MODEL").unwrap_or("../../models/cnn-int8.safetensors".into());
     let model = Model::open(path)?;
-    let (ram, flash) = (memory("THUMBNET_RAM_KB")?, memory("THUMBNET_FLASH_KB")?);
+    let ram = memory("THUMBNET_RAM_KB")?.ok_or("build in a board's folder, such as boards/pico")?;
+    let flash = memory("THUMBNET_FLASH_KB")?.unwrap_or(usize::MAX);
     let options = Options::new().flash(flash.saturating_sub(RESERVED_FLASH));
 
     let is_real = model.graph.is_real();
@@ -129,7 +131,8 @@ fn head(model: &Model, ram: usize, options: Options, integer: bool) -> Result<Pl
     let unlimited = Options::new().flash(usize::MAX);
     // An example passes through the stack on its way to the replay buffer.
     let others = ram_bytes(&split.last, unlimited)? + 2 * example + 4 * layer.storage(classes);
-    let room_with = |options| room(ram, ram_bytes(&split.frozen, options)? + others, "a head on this model");
+    let room_with =
+        |options| room(ram, ram_bytes(&split.frozen, options)? + others, "a head on this model");
     let left = room_with(options)?;
 
     let class = 4 * (layer.storage(1) - layer.storage(0)) + 32;

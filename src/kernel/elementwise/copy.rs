@@ -39,6 +39,15 @@ pub fn copy_bytes(input: Source<u8>, first: usize, output: &[Cell<u8>]) -> Optio
     let from = input.span(first, len)?;
     // SAFETY: both sides hold `len` bytes, and cells may be written through a shared borrow.
     unsafe {
+        // Saving eight registers pays only for a long run.
+        #[cfg(thumb2)]
+        let (to, from, len) = if len >= 256 && (to.addr() | from.addr()).is_multiple_of(4) {
+            let blocks = len & !63;
+            crate::kernel::thumb::stage::copy_blocks(to, from, blocks);
+            (to.add(blocks), from.add(blocks), len - blocks)
+        } else {
+            (to, from, len)
+        };
         #[cfg(thumb)]
         if len != 0 {
             crate::kernel::thumb::stage::copy_rows(to.cast(), from.cast(), len, 1, 0, 0);

@@ -172,3 +172,24 @@ pub unsafe extern "C" fn copy_rows(
         unaligned_words = const cfg!(thumb2) as usize,
     );
 }
+
+/// Copies `len` bytes in rising order, eight words at a time.
+///
+/// # Safety
+/// `len` must be a positive multiple of 64, and that many bytes readable from `from` and writable
+/// from `to`, which are both aligned.
+#[cfg(thumb2)]
+#[unsafe(naked)]
+pub unsafe extern "C" fn copy_blocks(to: *mut u8, from: *const u8, len: usize) {
+    naked_asm!(
+        "push {{r4-r8, lr}}",
+        "2:",
+        "ldm r1!, {{r3-r8, r12, lr}}",
+        "stm r0!, {{r3-r8, r12, lr}}",
+        "ldm r1!, {{r3-r8, r12, lr}}",
+        "stm r0!, {{r3-r8, r12, lr}}",
+        "subs r2, #64",
+        "bne 2b",
+        "pop {{r4-r8, pc}}",
+    );
+}

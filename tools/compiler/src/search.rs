@@ -7,7 +7,7 @@ use std::borrow::Cow;
 
 use thumbnet::step::{Backend, CALL_CYCLES, Cadence};
 
-use crate::backend::{Target, Thrift, Totals};
+use crate::backend::{Target, Thrift, Totals, shared_weights};
 use crate::error::{ensure, invalid};
 use crate::lower::lower;
 use crate::memory::{Feeding, Schedule};
@@ -283,6 +283,7 @@ impl<'a> Search<'a> {
             thrift,
         );
         let work_cycles = slice.map(|cycles| cycles.saturating_sub(SLICE_CYCLES));
+        target.shared_weights = shared_weights(&streamed.steps);
         target.budget.saves_ram = saves_ram;
         target.budget.row_cycles = work_cycles.map(|cycles| cycles.saturating_sub(CALL_CYCLES));
         let mut steps = Cow::Borrowed(&streamed.steps);

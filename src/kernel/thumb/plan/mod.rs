@@ -130,10 +130,20 @@ impl Plan {
         self.geometry.maps / self.geometry.groups
     }
 
-    /// Groups in each pass of their loop: two, if a sliding tile is unrolled over twice its rows.
+    /// Groups in each pass of their loop: more than one if a sliding tile is unrolled beyond its rows.
+    /// A layer of one pixel does so little for each group that it can use the most.
     pub const fn group_unroll(&self) -> usize {
-        let has_room = self.tile.unroll >= 2 * self.window().rows.size;
-        if self.tile.method.slides() && self.group_maps() == 1 && has_room { 2 } else { 1 }
+        let most = if self.units().pixels() == 1 { 8 } else { 2 };
+        match self.tile.unroll / self.window().rows.size {
+            room @ 2.. if self.tile.method.slides() && self.group_maps() == 1 => {
+                if room < most {
+                    room
+                } else {
+                    most
+                }
+            }
+            _ => 1,
+        }
     }
 
     /// The rows of patches.

@@ -16,10 +16,10 @@ const FIRMWARE_BYTES: usize = 16 << 10;
 pub struct Thrift(pub usize);
 
 impl Thrift {
-    /// In each of the first steps, fewer weights may be widened.
+    /// In each of the first steps, fewer weights may be widened, and code is a little dearer.
     const NARROWING: usize = 32;
     /// In the later ones none may, and a byte of code is this many times dearer.
-    const DEARER: [f32; 3] = [1.0, 4.0, 16.0];
+    const DEARER: [f32; 3] = [4.0, 8.0, 16.0];
     pub const NONE: Self = Self(0);
     pub const MOST: Self = Self(Self::NARROWING + Self::DEARER.len());
 }
@@ -57,8 +57,10 @@ impl Budget {
         let for_size = 0.0003 * macs as f32 + 100.0;
         let widenable_weights =
             WIDENABLE_WEIGHTS * Thrift::NARROWING.saturating_sub(thrift.0) / Thrift::NARROWING;
-        let dearer = Thrift::DEARER.get(thrift.0.saturating_sub(Thrift::NARROWING));
-        let cycles_per_byte = dearer.map_or(for_size, |dearer| dearer * for_speed);
+        let cycles_per_byte = match thrift.0.checked_sub(Thrift::NARROWING) {
+            None => for_speed * (1.0 + 2.0 * thrift.0 as f32 / Thrift::NARROWING as f32),
+            Some(step) => Thrift::DEARER.get(step).map_or(for_size, |dearer| dearer * for_speed),
+        };
         Self {
             cycles_per_byte,
             widenable_weights: widenable_weights.into(),

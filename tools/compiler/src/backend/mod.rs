@@ -6,12 +6,16 @@ mod expense;
 mod family;
 pub mod int16;
 mod overlap;
+mod plain;
 mod portable;
 mod thumb;
+
+use std::collections::HashSet;
 
 use thumbnet::int8::QuantizedConv;
 pub use thumbnet::step::Backend;
 
+use crate::graph::Constant;
 use crate::lower::call::Lowered;
 pub use crate::options::Goal;
 pub use bounds::constant_maps;
@@ -19,6 +23,7 @@ pub use budget::{Budget, Thrift, Totals};
 pub use expense::Expense;
 use family::lower_with;
 pub use overlap::lead_by_pixels;
+pub use plain::shared_weights;
 
 /// What one model is compiled for.
 #[derive(Clone)]
@@ -26,18 +31,23 @@ pub struct Target {
     pub backend: Backend,
     pub goal: Goal,
     pub budget: Budget,
+    /// Weights that several layers are to read as they are.
+    pub shared_weights: HashSet<Constant>,
 }
 
 impl Target {
     pub fn new(backend: Backend, totals: Totals, thrift: Thrift) -> Self {
         let goal = if thrift == Thrift::MOST { Goal::Size } else { Goal::Speed };
-        Self { backend, goal, budget: Budget::new(totals, thrift) }
+        Self { backend, goal, budget: Budget::new(totals, thrift), shared_weights: HashSet::new() }
     }
 
     /// Proves that the layer's sums fit, and lowers it with the first family that can run it
     /// exactly. Also says whether that family applies the layer's limits.
     pub fn lower_int8(&self, layer: &QuantizedConv) -> Result<(Lowered, bool), String> {
         bounds::prove(layer)?;
+        if let Some(lowered) = plain::lower(layer, &self.shared_weights, self.backend) {
+            return Ok((lowered, true));
+        }
         let tuned = match self.backend {
             Backend::Armv6m | Backend::Armv7m | Backend::Dsp => {
                 lower_with(&thumb::Thumb::new(layer, self.backend, &self.budget))

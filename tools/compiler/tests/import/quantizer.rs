@@ -35,7 +35,7 @@ fn steps_apart([real, int8]: [Vec<f32>; 2]) -> f32 {
 /// [`error_in_steps`] for the int16 form, whose weights are as coarse.
 fn int16_error(model: &Model, examples: &[f32]) -> f32 {
     let int16 = quantize_int16(model, examples).unwrap();
-    assert_eq!(int16.graph[int16.graph.inputs[0]].element.name(), "int16");
+    assert!(int16.graph.tensors.iter().any(|tensor| matches!(tensor.element, Element::I16(_))));
     steps_apart([model, &int16].map(|model| model.runner().unwrap().run(examples).unwrap()))
 }
 

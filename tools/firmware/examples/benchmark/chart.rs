@@ -16,7 +16,10 @@ const CORES: [(Cpu, &str, RGBColor); 3] = [
 const FONT: (&str, i32) = ("sans-serif", 16);
 
 pub fn draw(rows: &[Row], path: &Path) -> anyhow::Result<()> {
-    let rows: Vec<_> = rows.iter().filter(|row| row.target.task == Task::Inference).collect();
+    let is_plain = |row: &&Row| {
+        row.target.task == Task::Inference && row.target.options() == Default::default()
+    };
+    let rows: Vec<_> = rows.iter().filter(is_plain).collect();
     let models: Vec<_> = rows.chunk_by(|a, b| a.target.model == b.target.model).collect();
     // A bar is one unit high, and a unit separates models.
     let height = (rows.len() + models.len()) as f64;

@@ -6,7 +6,7 @@ use std::path::Path;
 use anyhow::ensure;
 use serde::{Deserialize, Deserializer};
 use thumbnet_build::Model;
-use thumbnet_build::compile::Goal;
+use thumbnet_build::compile::Options;
 use thumbnet_firmware::{Cpu, Measurement, OptLevel, Runner, Work};
 
 use crate::baseline::Name;
@@ -25,6 +25,10 @@ pub struct Target {
     slow_flash: Option<u64>,
     flash_bytes: Option<u64>,
     ram_bytes: Option<u64>,
+    /// Options for the compiler.
+    hop: Option<usize>,
+    ram: Option<usize>,
+    slice: Option<u32>,
 }
 
 #[derive(Deserialize, PartialEq)]
@@ -39,9 +43,25 @@ fn cpu<'de, D: Deserializer<'de>>(field: D) -> Result<Cpu, D::Error> {
 }
 
 impl Target {
+    pub fn options(&self) -> Options {
+        let mut options = Options::new();
+        (options.hop, options.ram, options.slice) = (self.hop, self.ram, self.slice);
+        options
+    }
+
     pub fn label(&self) -> String {
         match self.task {
-            Task::Inference => self.model.clone(),
+            Task::Inference => {
+                let options = [
+                    ("hop", self.hop),
+                    ("ram", self.ram),
+                    ("slice", self.slice.map(|n| n as usize)),
+                ];
+                let given = options
+                    .iter()
+                    .filter_map(|(name, value)| Some(format!(" --{name} {}", (*value)?)));
+                self.model.clone() + &given.collect::<String>()
+            }
             Task::SgdStep => format!("{}, SGD step", self.model),
         }
     }
@@ -55,6 +75,7 @@ pub struct Row {
     ram_bytes: u64,
     /// The cycles of each kernel, and of each kind of step that has none.
     kernels: BTreeMap<String, u64>,
+    longest_slice: Option<u64>,
     /// The cycles at opt-level s, as a share of `cycles`.
     opt_s: Option<f64>,
 }
@@ -65,13 +86,13 @@ impl Row {
             Model::open(data.join(&target.folder).join(&target.model).with_extension("tflite"))?;
         let measure = |opt_level| -> anyhow::Result<Measurement> {
             let work = match target.task {
-                Task::Inference => Work::Inference(Goal::Speed.into()),
+                Task::Inference => Work::Inference(target.options()),
                 Task::SgdStep => Work::TrainingStep,
             };
             let measured =
                 Runner { cpu: target.cpu, opt_level }.measure(&model, work, None, false)?;
             if target.task == Task::Inference {
-                check_outputs(&model, &measured)?;
+                check_outputs(&model, target.hop, &measured)?;
             }
             Ok(measured)
         };
@@ -83,6 +104,7 @@ impl Row {
         }
         Ok(Self {
             kernels,
+            longest_slice: measured.slices.iter().copied().max(),
             cycles: measured.cycles.total,
             slow_flash: measured.cycles.slow_flash,
             flash_bytes: measured.flash_bytes() as u64,
@@ -122,6 +144,7 @@ impl Row {
         let over = self.limits().map(|(name, ours, limit)| (name, limit.is_some_and(|l| ours > l)));
         let slow = [
             ("Ratio", self.speedup() < self.target.speedup),
+            ("Slice", self.longest_slice > self.target.slice.map(u64::from)),
             ("At s", self.opt_s.is_some_and(|share| share > 1.1)),
         ];
         slow.into_iter().chain(over).filter(|check| check.1).map(|check| check.0).collect()
@@ -130,10 +153,12 @@ impl Row {
     /// Each column's heading and text.
     pub fn cells(&self) -> Vec<(&'static str, String)> {
         let target = &self.target;
+        let longest =
+            self.longest_slice.map(|cycles| format!(", at most {} at once", grouped(cycles)));
         let mut cells = vec![
             ("Model", target.label()),
             ("Core", target.cpu.to_string()),
-            ("Cycles", grouped(self.cycles)),
+            ("Cycles", grouped(self.cycles) + &longest.unwrap_or_default()),
             ("Peer", format!("{} {}", grouped(target.peer_cycles), target.peer)),
             // Rounded down, so that a miss never reads as the target.
             ("Ratio", format!("{:.2}", (self.speedup() * 100.0).floor() / 100.0)),
@@ -149,9 +174,12 @@ impl Row {
     }
 }
 
-fn check_outputs(model: &Model, measured: &Measurement) -> anyhow::Result<()> {
+fn check_outputs(model: &Model, hop: Option<usize>, measured: &Measurement) -> anyhow::Result<()> {
     let mut host = model.runner()?;
-    let expected = host.run_raw(&measured.input)?;
+    let (window, input) = (host.input_bytes(), &model.graph[model.graph.inputs[0]]);
+    let step = hop.map_or(window, |hop| hop * window / input.rows());
+    let expected =
+        host.run_raw(&Vec::from_iter(measured.input.windows(window).step_by(step)).concat())?;
     let (expected, found) = (host.decode(&expected)?, host.decode(&measured.outcome.outputs)?);
     let quantized = model.graph[model.graph.outputs[0]].element.quantization().is_some();
     let tolerance = if quantized { 0.0 } else { 1e-4 };

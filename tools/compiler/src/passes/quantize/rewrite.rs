@@ -14,7 +14,9 @@ pub(super) fn to_integers(real: &Graph, ranges: &[Range], like: Element) -> Grap
         if tensor.constant.is_none() && tensor.element.is_real() {
             // int16 can spare a bit for values beyond the examples.
             let room = like.bytes() as f32;
-            tensor.element = Range { min: room * range.min, max: room * range.max }.cover(like);
+            let [min, max] =
+                [range.min, range.max].map(|end| (room * end).clamp(f32::MIN, f32::MAX));
+            tensor.element = Range { min, max }.cover(like);
         }
     }
     let suggested = graph.tensors.iter().map(|tensor| tensor.element).collect();
