@@ -10,7 +10,7 @@ use std::error::Error;
 use std::path::PathBuf;
 use std::{env, fs};
 
-use thumbnet_build::compile::{Backend, Options};
+use thumbnet_build::compile::{Backend, Options, Program};
 use thumbnet_build::network::Sequential;
 use thumbnet_build::{Model, Task};
 
@@ -107,15 +107,19 @@ fn room(ram: usize, needed: usize, purpose: &str) -> Result<usize> {
     })
 }
 
-fn ram_bytes(model: &Model, options: Options) -> Result<usize> {
+fn compile(model: &Model, options: Options) -> Result<Program> {
     let backend = Backend::for_target(&env::var("TARGET")?, &env::var("CARGO_ENCODED_RUSTFLAGS")?);
-    let program = model.compile(backend, options)?;
-    Ok(program.arena_bytes() + program.state_bytes())
+    Ok(model.compile(backend, options)?)
+}
+
+fn ram_bytes(model: &Model, options: Options) -> Result<usize> {
+    compile(model, options).map(|program| program.arena_bytes() + program.state_bytes())
 }
 
 fn frozen(model: &Model, ram: usize, options: Options) -> Result<Plan> {
     // Both `RESERVED` and the compiler's limit count the model's stack.
-    let options = options.ram(room(ram, 0, "the application")? + Options::STACK_BYTES);
+    let stack = compile(model, options)?.stack_bytes();
+    let options = options.ram(room(ram, 0, "the application")? + stack);
     model.emit_with("whole", options)?;
     if !model.graph.states.is_empty() {
         println!("cargo::rustc-cfg=stateful");

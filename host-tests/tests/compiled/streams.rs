@@ -90,15 +90,22 @@ fn check_on_host(case: &Case, number: usize) -> Program {
 
 #[test]
 fn streams_equal_whole_windows() {
-    let (mut reuse, mut bands) = (0, 0);
+    let (mut reuse, mut bands, mut sums) = (0, 0, 0);
     for seed in 0..600 {
         let case = Case::random(seed, signals::model(seed));
         let program = check_on_host(&case, seed as usize / 2);
         let macs: usize = program.steps().iter().map(|step| step.macs).sum();
         reuse += usize::from(2 * macs < case.golden.model.graph.cost().macs);
+        let is_mean = |node: &usize| case.golden.model.graph.nodes[*node].op.name() == "mean";
+        sums += program
+            .layer_rows()
+            .iter()
+            .filter(|layer| layer.rows.is_ok() && layer.nodes.iter().any(is_mean))
+            .count();
         bands += usize::from(program.steps().iter().any(|step| step.turns > 1));
     }
     assert!(reuse > 150 && bands > 60, "{reuse} saved half their work, and {bands} were in bands");
+    assert!(sums > 15, "{sums} means were running sums");
 }
 
 #[test]

@@ -38,9 +38,6 @@ pub struct Options {
 }
 
 impl Options {
-    /// What a limit on RAM sets aside for the stack: more than the deepest kernel takes.
-    pub const STACK_BYTES: usize = 512;
-
     /// Whole tensors, for speed, with no limits.
     pub fn new() -> Self {
         Self::default()

@@ -8,9 +8,12 @@ use crate::About;
 use crate::backend::Backend;
 use crate::graph::TensorId;
 use crate::lower::call::Call;
-use crate::options::Options;
 use crate::tensor::{Constant, Element, Tensor};
 
+/// More stack than the deepest integer kernel takes, with the calls that lead to it.
+const STACK_BYTES: usize = 512;
+/// An f32 convolution gathers its windows on the stack.
+const REAL_STACK_BYTES: usize = 768;
 /// The code that steps share: the walk over patches, and copies.
 const SHARED_CODE_BYTES: usize = 1400;
 /// The compiler's routines for floats, on a core that has no FPU.
@@ -151,10 +154,15 @@ impl Program {
         self.state_bytes + self.stream.map_or(0, |_| size_of::<Position>())
     }
 
-    /// The arena, the state, and as much stack as any program needs.
+    /// More stack than it takes, if it is built with optimisation.
+    pub fn stack_bytes(&self) -> usize {
+        let for_reals = if self.has_reals { REAL_STACK_BYTES } else { 0 };
+        STACK_BYTES + for_reals + self.slices.map_or(0, |_| SLICING_STACK_BYTES)
+    }
+
+    /// The arena, the state and the stack.
     pub fn ram_bytes(&self) -> usize {
-        let slicing = self.slices.map_or(0, |_| SLICING_STACK_BYTES);
-        self.arena_bytes + self.state_bytes() + Options::STACK_BYTES + slicing
+        self.arena_bytes + self.state_bytes() + self.stack_bytes()
     }
 
     /// The constants, and an estimate of the code that errs on the high side.

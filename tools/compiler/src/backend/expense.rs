@@ -6,7 +6,8 @@
 use thumbnet::step::{Backend, Sweep};
 
 use crate::graph::BinaryKind::{Div, Pow, SquaredDifference};
-use crate::graph::{Binary, Op, Tensor, Unary};
+use crate::graph::ReduceKind::{Mean, Sum};
+use crate::graph::{Binary, Op, Reduce, Tensor, Unary};
 
 /// A tuned kernel takes less than this many times what its cost model expects.
 pub const TUNED_MARGIN: f32 = 1.3;
@@ -70,6 +71,7 @@ impl Expense {
             }
             (Op::Unary(_), false) => (values, 6.0, 100.0),
             (Op::Binary(_) | Op::Reduce(_), false) => (values, 14.0, 700.0),
+            (Op::Reduce(Reduce { kind: Mean | Sum, .. }), true) => (values, 8.0, 600.0),
             (Op::Binary(_), true) => (values, 20.0, 400.0),
             _ => (values + op.operator().macs(inputs) / 8, 80.0, 800.0),
         };

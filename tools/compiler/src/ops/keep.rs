@@ -3,8 +3,9 @@
 //! Unlike other operators they overwrite their first input, which nothing else may read.
 
 use thumbnet::op::Scaling;
-use thumbnet::step::{Blank, Sweep};
+use thumbnet::step::{Blank, RunningMean, Sweep};
 
+use super::ReduceKind;
 use super::operator::*;
 use crate::backend::Expense;
 use crate::lower::copy::copy_run;
@@ -18,6 +19,9 @@ pub enum Keep {
     Delay { slots: usize },
     /// Sets the rows that lie outside a sequence in this turn to the real value `padding`.
     Blank { sequence: usize, start: isize, stride: isize, padding: f32 },
+    /// Gives the mean of `slots` hops ago, with the second input in place of the oldest of its `kept`
+    /// pixels, and with any third input as well.
+    Mean { kind: ReduceKind, kept: usize, slots: usize },
 }
 
 impl Operator for Keep {
@@ -25,11 +29,12 @@ impl Operator for Keep {
         match self {
             Self::Shift | Self::Delay { .. } => "keep rows",
             Self::Blank { .. } => "pad rows",
+            Self::Mean { .. } => "running mean",
         }
     }
 
     fn arity(&self) -> RangeInclusive<usize> {
-        1..=2
+        1..=3
     }
 
     fn shapes(&self, _: &[&[usize]]) -> Result<Vec<OutputShape>> {
@@ -37,7 +42,7 @@ impl Operator for Keep {
     }
 
     fn check(&self, inputs: &[&Tensor], outputs: &[&Tensor]) -> Result<()> {
-        check_same_steps(inputs, outputs[0])
+        check_type(inputs, outputs[0], |_| true)
     }
 
     fn macs(&self, _: &[&Tensor]) -> usize {
@@ -90,6 +95,19 @@ impl Operator for Keep {
                 // Most turns have nothing to fill.
                 let cost = Expense { cycles: 50.0, ..Expense::sweep(sweep) };
                 Lowered::new(vec![call.costing(cost)], Reuse::InPlace(0))
+            }
+            Self::Mean { kind, kept, slots } => {
+                let channels = output.values();
+                let [fresh, edges] = [1, 2]
+                    .map(|input| site.inputs.get(input).map_or(0, |rows| rows.values() / channels));
+                let output = kind.rescale(site, kept + edges)?;
+                let excess = (kept + edges) as i32 * site.inputs[1].element.steps().zero_point;
+                let step =
+                    spell!(RunningMean { channels, kept, fresh, edges, slots, excess, output });
+                let operands = [Input(0), Input(1), Input(site.inputs.len() - 1), Output(0)];
+                let cycles = (channels * (12 * fresh + 5 * edges + 40)) as f32;
+                let cost = Expense { cycles, most_cycles: 4.0 * cycles, code_bytes: 600.0 };
+                Lowered::new(vec![Call::new(step, operands).costing(cost)], Reuse::Never)
             }
         })
     }

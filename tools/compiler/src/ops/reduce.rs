@@ -6,6 +6,7 @@ use thumbnet::step::{Fold, Int16Mean, Loop, Mean, RealReduce, Reduction, Rescale
 
 use super::operator::*;
 use crate::lower::loops::{merge, strides};
+use crate::lower::spell::Spelled;
 
 /// Collapses some axes, which stay with size 1.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -107,14 +108,9 @@ impl Operator for Reduce {
                 };
                 Call::unary(spell!(RealReduce { over, fold }))
             }
-            (Element::I8(from), Element::I8(to)) => {
-                let Multiplier { mantissa, exponent } =
-                    self.multiplier(site, over.value.cells())?;
-                let (zero_point, output_zero_point) = (from.zero_point, to.zero_point);
-                let output = spell!(Rescale::new(mantissa, exponent, output_zero_point));
-                if over.value.cells() > output.value.limit() as usize / 255 {
-                    return Err(OVERFLOW.into());
-                }
+            (Element::I8(from), Element::I8(_)) => {
+                let (zero_point, output) =
+                    (from.zero_point, self.kind.rescale(site, over.value.cells())?);
                 Call::unary(spell!(Mean { over, zero_point, output }))
             }
             (Element::I16(_), Element::I16(_)) => {
@@ -122,7 +118,7 @@ impl Operator for Reduce {
                 if over.value.cells() >= 1 << 16 {
                     return Err(OVERFLOW.into());
                 }
-                let output = self.multiplier(site, over.value.cells())?;
+                let output = self.kind.multiplier(site, over.value.cells())?;
                 Call::unary(spell!(Int16Mean { over, output }))
             }
             (other, _) => return Err(no_kernel(other)),
@@ -133,13 +129,21 @@ impl Operator for Reduce {
 
 const OVERFLOW: &str = "its sum could overflow 32 bits; pool the input first";
 
-impl Reduce {
+impl ReduceKind {
+    /// From the sum of so many int8 cells to the output.
+    pub(super) fn rescale(self, site: &Site, cells: usize) -> Result<Spelled<Rescale>, String> {
+        let Multiplier { mantissa, exponent } = self.multiplier(site, cells)?;
+        let zero_point = site.outputs[0].element.steps().zero_point;
+        let output = spell!(Rescale::new(mantissa, exponent, zero_point));
+        if cells > output.value.limit() as usize / 255 { Err(OVERFLOW.into()) } else { Ok(output) }
+    }
+
     /// From the sum of so many cells to the output.
-    fn multiplier(&self, site: &Site, cells: usize) -> Result<Multiplier, String> {
+    fn multiplier(self, site: &Site, cells: usize) -> Result<Multiplier, String> {
         let [from, to] =
             [site.inputs[0], site.outputs[0]].map(|tensor| tensor.element.steps().scale);
         let ratio = Multiplier::from_real(f64::from(from) / f64::from(to));
-        match self.kind {
+        match self {
             ReduceKind::Mean => Ok(divide(ratio, cells)),
             ReduceKind::Sum => Ok(ratio),
             ReduceKind::LogSumExp => Err(no_kernel(site.inputs[0].element)),

@@ -53,7 +53,7 @@ fn check(path: &Path) -> Result<(), Box<dyn std::error::Error>> {
     let errors = ours.iter().zip(golden).map(|(ours, golden)| (ours - golden).abs());
     let wrong = errors
         .zip(tolerances.iter().cycle())
-        .filter(|(error, most)| error.is_nan() || error > most);
+        .filter(|(error, most)| error.is_nan() || error > *most);
     match Vec::from_iter(wrong)[..] {
         [] => Ok(()),
         ref all @ [(error, most), ..] => Err(format!(

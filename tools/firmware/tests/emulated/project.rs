@@ -6,7 +6,7 @@ use std::path::Path;
 use std::process::{Command, Stdio};
 
 use thumbnet_build::compile::Options;
-use thumbnet_firmware::{Board, Cpu, Elf, OptLevel, Project, Runner, Subject};
+use thumbnet_firmware::{Board, Cpu, Elf, Project};
 
 use crate::{Golden, data, stdout};
 
@@ -76,16 +76,30 @@ fn a_project_builds_within_its_estimate_and_runs() {
 }
 
 #[test]
-#[ignore = "needs QEMU, the thumb targets and THUMBNET_DATA"]
-fn a_model_that_does_not_fit_is_refused_with_the_shortfall() {
-    let (golden, board) =
-        (Golden::open("mlperf_kws_int8.tflite"), Board::find("stm32f100").unwrap());
-    let subject = Subject::model("kws", &golden.model, Cpu::M3, Options::new()).unwrap();
-    let firmware = Runner { cpu: Cpu::M3, opt_level: OptLevel::S }.build(vec![subject]).unwrap();
-    let ram = firmware.ram_bytes(&firmware.run(&[&golden.input]).unwrap()[0]);
-    let shortfall = ram + Project::OVERHEAD.ram_bytes - 8192;
+#[ignore = "needs THUMBNET_DATA"]
+fn a_model_that_does_not_fit_is_refused_with_the_least_it_needs() {
+    let (path, board) = (data("models/mlperf_kws_int8.tflite"), Board::find("stm32f100").unwrap());
+    let error = Project::new(&board, &path, Options::new()).unwrap_err().to_string();
+    let room = board.ram_bytes - Project::OVERHEAD.ram_bytes;
+    assert!(
+        error.contains(&format!("on stm32f100: it does not fit {room} bytes of RAM")),
+        "{error}"
+    );
+    let least = error.rsplit(' ').next().unwrap().parse().unwrap();
+    let model = thumbnet_build::Model::open(path).unwrap();
+    model.compile(Cpu::M3.backend(), Options::new().ram(least)).unwrap();
+}
 
-    let error =
-        Project::new(&board, &data("models").join(&golden.name), Options::new()).unwrap_err();
-    assert!(error.to_string().contains(&format!("{shortfall} bytes too much RAM")), "{error}");
+#[test]
+#[ignore = "needs QEMU, the thumb targets and THUMBNET_DATA"]
+fn a_project_for_a_stream_holds_a_model_that_would_not_fit_whole() {
+    let (path, board) =
+        (data("models/mlperf_vww_int8.tflite"), Board::find("microbit-v1").unwrap());
+    let (project, folder) = (
+        Project::new(&board, &path, Options::new().hop(96)).unwrap(),
+        tempfile::tempdir().unwrap(),
+    );
+    project.write(folder.path()).unwrap();
+    assert!(project.footprint().ram_bytes <= board.ram_bytes);
+    stdout(cargo(folder.path()).args(["build", "--quiet", "--release"]));
 }

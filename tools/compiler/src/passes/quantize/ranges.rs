@@ -2,7 +2,7 @@
 
 use super::ties;
 use crate::error::ensure;
-use crate::graph::{Element, Graph, Softmax, TensorId};
+use crate::graph::{Clamp, Element, Graph, Softmax, TensorId};
 use crate::range::{Range, Seen};
 use crate::tensor::real_values;
 use crate::{Model, Result, Task};
@@ -28,8 +28,13 @@ pub(super) fn calibrate(model: &Model, cases: &[u8], like: Element) -> Result<Ve
         }
     }
     if let Element::I16(_) = like {
-        // Its readers can tell far more apart.
-        ranges.iter_mut().zip(&seen).for_each(|(range, seen)| *range = range.union(seen.values));
+        // Its readers can tell far more apart, but the huge values of a mask would leave no steps.
+        for (range, seen) in
+            ranges.iter_mut().zip(&seen).filter(|(range, _)| range.min <= range.max)
+        {
+            let reach = 8.0 * range.magnitude();
+            *range = range.union(seen.values.clamp(Clamp { min: Some(-reach), max: Some(reach) }));
+        }
     }
     for group in ties::groups(graph) {
         let all = group.iter().fold(Range::EMPTY, |all, id| all.union(ranges[id.0]));

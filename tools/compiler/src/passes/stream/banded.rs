@@ -171,7 +171,7 @@ impl Bands {
         let (name, carried) = (cutter.graph[input].name.clone(), histories.len());
         let handed: Vec<TensorId> = histories.iter().map(|history| history.id).collect();
         let mut first: Vec<TensorId> =
-            histories.iter().map(|&history| cutter.zeros(history)).collect();
+            histories.iter().map(|&history| cutter.zeros(history.id)).collect();
         let (mut outputs, mut parts) = (handed.clone(), Vec::new());
         match feed {
             Feed::Chunks => cutter.graph.inputs = vec![chunk.id],

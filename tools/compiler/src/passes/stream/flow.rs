@@ -82,9 +82,10 @@ impl<'a> Flow<'a> {
         self.rules[step].as_ref().err().copied()
     }
 
-    /// The rows that a step gives, if it can stream.
+    /// The rows that a step gives or, if it gives none, those that it reads.
     pub fn rows(&self, step: usize) -> Option<usize> {
-        Some(self.tensors.get(&self.output(step))?.rows)
+        let ends = [self.output(step), self.given.steps[step].node.inputs[0]];
+        ends.iter().find_map(|id| Some(self.tensors.get(id)?.rows))
     }
 
     pub(super) fn input(&self) -> TensorId {

@@ -6,6 +6,7 @@
 
 mod banded;
 mod flow;
+mod means;
 mod pieces;
 mod sliding;
 

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::flow::Flow;
-use crate::graph::{Concat, Graph, Op, Slice, Tensor, TensorId};
+use crate::graph::{Concat, Graph, Op, Slice, State, Tensor, TensorId};
 use crate::ops::keep::Keep;
 use crate::passes::fuse::{Fused, Steps};
 
@@ -47,8 +47,17 @@ impl<'a> Cutter<'a> {
         Piece { id: self.graph.add_tensor(tensor), of, rows }
     }
 
-    /// A constant with the size of a piece. What a history holds at first is never used.
-    pub fn zeros(&mut self, Piece { id, .. }: Piece) -> TensorId {
+    /// A state that a [`Keep`] updates where it lies.
+    pub fn state(&mut self, id: TensorId) -> State {
+        State { initial: self.zeros(id), before: id, after: id }
+    }
+
+    pub fn original(&self, step: usize) -> Fused {
+        self.flow.given.steps[step].clone()
+    }
+
+    /// A constant with the size of a tensor. What a history holds at first is never used.
+    pub fn zeros(&mut self, id: TensorId) -> TensorId {
         let tensor = self.graph[id].clone().holding(&vec![0u8; self.graph[id].bytes()]);
         self.graph.add_tensor(tensor)
     }
@@ -83,7 +92,7 @@ impl<'a> Cutter<'a> {
 
     /// Does an original step with `op` and these inputs, each with its place, in place of its own.
     pub fn redo(&mut self, step: usize, op: Op, inputs: &[(usize, Piece)], rows: usize) -> Piece {
-        let mut step = self.flow.given.steps[step].clone();
+        let mut step = self.original(step);
         let output = self.piece(step.node.output(), rows);
         inputs.iter().for_each(|&(place, piece)| step.node.inputs[place] = piece.id);
         (step.node.op, step.node.outputs) = (op, vec![output.id]);

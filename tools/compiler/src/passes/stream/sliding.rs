@@ -11,6 +11,7 @@ use num_integer::gcd;
 
 use super::Streamed;
 use super::flow::{Flow, Rowed};
+use super::means::Mean;
 use super::pieces::{Cutter, Piece};
 use crate::graph::{State, TensorId};
 use crate::ops::keep::Keep;
@@ -58,10 +59,23 @@ impl Sliding {
 
     pub fn rewrite(self, flow: &Flow) -> Streamed {
         let streaming = flow.streaming(self.depth, |_, _| true);
-        let (frontier, input, window) = (flow.frontier(&streaming), flow.input(), flow.window());
+        let (input, window) = (flow.input(), flow.window());
+        let streams =
+            |id| id == input || flow.streamed(&streaming).any(|(step, _)| flow.output(step) == id);
+        let means = (0..streaming.len().min(self.depth))
+            .filter_map(|step| Mean::new(flow, step, |tensor| self.pace(tensor)));
+        let means: Vec<Mean> = means.filter(|mean| streams(mean.input)).collect();
+        let mut replaced = streaming.clone();
+        means.iter().for_each(|mean| replaced[mean.step] = true);
+        let mut frontier = flow.frontier(&replaced);
+        frontier.retain(|&id| streams(id));
 
         let whole = |&id: &TensorId| (id, [0..0, 0..flow.tensors[&id].rows]);
         let mut needed: HashMap<TensorId, Ends> = frontier.iter().map(whole).collect();
+        for mean in &means {
+            let ends = needed.entry(mean.input).or_default();
+            *ends = [FRONT, BACK].map(|end| hull(&ends[end], &mean.reads[end]));
+        }
         let mut supplies = HashMap::new();
         for (step, rule) in flow.streamed(&streaming).rev() {
             let supply =
@@ -118,13 +132,21 @@ impl Sliding {
             let front = if supply.given[FRONT].is_empty() { back } else { made[FRONT] };
             pieces.insert(flow.output(step), [front, back]);
         }
+        for mean in &means {
+            let [front, back] = [FRONT, BACK].map(|end| {
+                let rows = Some(mean.reads[end].clone()).filter(|rows| !rows.is_empty())?;
+                Some(rows_of(&mut cutter, pieces[&mean.input][end], rows))
+            });
+            histories.push(mean.rewrite(&mut cutter, front, back.expect("some rows are fresh")));
+            computed[mean.step] = Some(mean.reads.iter().map(Range::len).sum());
+        }
         for id in frontier {
             let whole = rows_of(&mut cutter, pieces[&id][BACK], 0..flow.tensors[&id].rows);
             cutter.restore(whole);
         }
         let count = histories.len();
         cutter.graph.states.splice(0..0, histories);
-        let steps = cutter.finish(&streaming);
+        let steps = cutter.finish(&replaced);
         // One chunk must end just as the window fills.
         let lead = window.next_multiple_of(self.hop) - window;
         Streamed { steps, chunk: self.hop, lead, turns: None, histories: count, computed }
@@ -181,6 +203,6 @@ fn history(
         _ => (Keep::Delay { slots }, slots * (rows - fresh.rows)),
     };
     let state = cutter.piece(fresh.of, stored);
-    states.push(State { initial: cutter.zeros(state), before: state.id, after: state.id });
+    states.push(cutter.state(state.id));
     cutter.keep(keep, &[state, fresh], rows)
 }
