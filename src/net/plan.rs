@@ -9,7 +9,7 @@ use crate::window::Shape;
 /// The layers of a network, apart from its parameters and its memory.
 ///
 /// Parameters are one flat slice: each layer's weights and then its biases, in order. Methods with
-/// a `LANES` parameter take interleaved examples, as in [`kernel::float`](crate::kernel::float),
+/// a `LANES` parameter take interleaved examples, as the f32 kernels do,
 /// and need that many times the memory.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]

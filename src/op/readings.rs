@@ -9,7 +9,7 @@ use crate::int8::Multiplier;
 pub struct ChannelLine {
     /// Steps for each real unit.
     pub slope: Multiplier,
-    /// The stored value of a real zero, with [`FRACTION`](Self::FRACTION) fractional bits.
+    /// The stored value of a real zero, with `FRACTION` fractional bits.
     pub intercept: i64,
 }
 
