@@ -3,6 +3,7 @@
 //! | To | Start at |
 //! |---|---|
 //! | Run a model from Keras, PyTorch or `thumbnet train` | [`include_model!`], with `thumbnet-build` in `build.rs` |
+//! | Turn a microphone's or a sensor's samples into events | The generated `Listener`, and [`signal`] |
 //! | Declare and train an f32 network | [`network!`] and the [`prelude`] |
 //! | Teach a frozen int8 model on the device | [`learn`] |
 //! | Fit a line, a curve or clusters | [`classic`] |
@@ -21,6 +22,7 @@ pub mod math;
 pub mod net;
 pub mod op;
 pub mod random;
+pub mod signal;
 #[doc(hidden)]
 pub mod step;
 pub mod train;

@@ -61,7 +61,7 @@ fn build() -> Result<()> {
     let model = Model::open(path)?;
     let ram = memory("THUMBNET_RAM_KB")?.ok_or("build in a board's folder, such as boards/pico")?;
     let flash = memory("THUMBNET_FLASH_KB")?.unwrap_or(usize::MAX);
-    let options = Options::new().flash(flash.saturating_sub(RESERVED_FLASH));
+    let options = Options::new().features().flash(flash.saturating_sub(RESERVED_FLASH));
 
     let is_real = model.graph.is_real();
     let has_fpu = env::var("TARGET")?.ends_with("eabihf");

@@ -5,7 +5,7 @@
 //! | `portable` | The family for any target, and the reference for the others |
 //! | `thumb` | The integer family for Cortex-M |
 //! | `vfp` | The f32 family for Cortex-M with an FPU |
-//! | `elementwise`, `pool`, `float`, `int16`, `history` | The loops round a family's innermost steps, which all share |
+//! | `elementwise`, `pool`, `float`, `int16`, `history`, `spectrum` | The loops round a family's innermost steps, which all share |
 //!
 //! The shared loops are unrolled by hand, so their speed does not depend on the opt-level. Each
 //! checks its bounds once, and does nothing if they fail.
@@ -34,6 +34,7 @@ pub mod int16;
 pub mod memory;
 pub mod pool;
 pub mod portable;
+pub mod spectrum;
 pub mod thumb;
 #[cfg(fpu)]
 mod vfp;

@@ -76,7 +76,9 @@ fn firmware_keeps_to_what_the_compiler_expects() {
     let models =
         ["cnn-int8", "net5-f32"].map(shipped).into_iter().chain((0..6).map(signals::model));
     for (model, cpu) in models.zip([Cpu::M4, Cpu::M4, Cpu::M0Plus, Cpu::M3].into_iter().cycle()) {
-        let options = Options::new().slice(if model.graph.is_real() { 200_000 } else { 20_000 });
+        // One sum of a dense layer is never split, and floats in software make it long.
+        let for_reals = if cpu == Cpu::M4 { 200_000 } else { 400_000 };
+        let options = Options::new().slice(if model.graph.is_real() { for_reals } else { 20_000 });
         let (program, measured) =
             (model.compile(cpu.backend(), options).unwrap(), measure(&model, cpu, options));
         assert!(measured.flash_bytes() <= program.flash_bytes(), "{program:?}");

@@ -34,6 +34,8 @@ macro_rules! op {
     ($($token:tt)*) => { concat!(stringify!($($token)*), "\n") };
 }
 
+pub mod fft;
+
 /// Adds products to `$sum`, each one step behind its multiplication. The last is left in s25.
 macro_rules! terms {
     ($sum:ident: $($w0:ident * $x0:ident + $w1:ident * $x1:ident),*) => {

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::Result;
 use crate::error::ensure;
 use crate::graph::Graph;
+use crate::signal::{Events, Front};
 
 /// What a model's inputs and outputs mean. An imported model says little.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -32,6 +33,12 @@ pub struct About {
     /// How an imported file stored weights that now run, and take flash, as f32.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub expanded_weights: Option<String>,
+    /// What makes the rows of its input from a sensor's samples.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub front: Option<Front>,
+    /// When its answers make an event, if it has a front end. Without this, the defaults hold.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub events: Option<Events>,
 }
 
 /// How to read a model's first output.
@@ -95,6 +102,13 @@ impl About {
             }
             Task::Unknown | Task::Cluster => {}
         }
-        Ok(())
+        if let Some(front) = &self.front {
+            front.validate()?;
+            front.check_feeds(
+                graph,
+                self.scaling.as_ref().map_or(1, |scaling| scaling.gain.len()),
+            )?;
+        }
+        self.events.as_ref().map_or(Ok(()), |events| events.validate(&self.task))
     }
 }

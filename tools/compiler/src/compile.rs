@@ -9,6 +9,7 @@ use crate::error::invalid;
 use crate::passes::fuse::{self, Steps};
 use crate::passes::prune::prune;
 use crate::search::Search;
+use crate::signal::{Listening, with_probabilities};
 use crate::{Model, Result};
 
 pub use crate::backend::Backend;
@@ -20,24 +21,41 @@ pub use crate::tensor::real_values;
 impl Model {
     /// Compiles the model for one family of cores. Nodes that no output needs are dropped.
     ///
-    /// It gives the fastest program within any limits, or an error that says what the least is.
+    /// It gives the fastest program within any limits, or an error that says what the least is. A
+    /// model with a front end becomes a stream that [listens](Program::listening).
     pub fn compile(&self, backend: Backend, options: impl Into<Options>) -> Result<Program> {
         let options = options.into();
         options.check()?;
         self.validate()?;
-        let mut graph = prune(&self.graph);
-        let steps = fuse::fuse(&mut graph);
-        Search::new(self, &Steps { graph, steps }, backend, options).best()
+        let Some(front) = self.about.front.as_ref().filter(|_| !options.features) else {
+            return self.search(backend, options, None);
+        };
+        let model = with_probabilities(self);
+        let listening = Listening::new(&model, front, options.hop);
+        let options = options.hop(listening.every.saturating_mul(listening.rows));
+        options.check().and(model.validate())?;
+        model.search(backend, options, Some(&listening))
     }
 
-    /// Compiles the model for the host.
+    fn search(
+        &self,
+        backend: Backend,
+        options: Options,
+        listening: Option<&Listening>,
+    ) -> Result<Program> {
+        let mut graph = prune(&self.graph);
+        let steps = fuse::fuse(&mut graph);
+        Search::new(self, &Steps { graph, steps }, backend, options).listening(listening).best()
+    }
+
+    /// Compiles the model for the host, without any front end.
     pub fn runner(&self) -> Result<Runner> {
         self.runner_with(Options::new())
     }
 
     /// [`runner`](Self::runner), with options. With a hop, its cases of input are rows.
     pub fn runner_with(&self, options: Options) -> Result<Runner> {
-        self.compile(Backend::Portable, options).map(Runner::new)
+        self.compile(Backend::Portable, options.features()).map(Runner::new)
     }
 
     /// Compiles the model for the host, one step for each node.

@@ -23,6 +23,7 @@ mod passes;
 mod program;
 mod range;
 mod search;
+pub mod signal;
 mod tensor;
 
 pub use about::{About, Scaling, Task};

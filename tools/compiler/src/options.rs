@@ -35,6 +35,8 @@ pub struct Options {
     pub flash: Option<usize>,
     /// See [`slice`](Self::slice()).
     pub slice: Option<u32>,
+    /// See [`features`](Self::features()).
+    pub features: bool,
 }
 
 impl Options {
@@ -44,7 +46,7 @@ impl Options {
     }
 
     /// Makes a `Stream` that takes the input a row at a time. It answers when the window first
-    /// fills, and again after every `rows`.
+    /// fills, and again after every `rows`. With a front end, these are frames.
     pub fn hop(self, rows: usize) -> Self {
         Self { hop: Some(rows), ..self }
     }
@@ -62,6 +64,11 @@ impl Options {
     /// Adds a way to run the model in slices of at most this many cycles.
     pub fn slice(self, cycles: u32) -> Self {
         Self { slice: Some(cycles), ..self }
+    }
+
+    /// Leaves out any front end and event rule, so that the module takes features.
+    pub fn features(self) -> Self {
+        Self { features: true, ..self }
     }
 
     pub(crate) fn check(&self) -> Result<()> {

@@ -8,6 +8,7 @@ use crate::About;
 use crate::backend::Backend;
 use crate::graph::TensorId;
 use crate::lower::call::Call;
+use crate::signal::Listening;
 use crate::tensor::{Constant, Element, Tensor};
 
 /// More stack than the deepest integer kernel takes, with the calls that lead to it.
@@ -39,6 +40,7 @@ pub struct Program {
     /// Where each tensor is once this many steps have run, and its bytes.
     pub(crate) written: Vec<(usize, TensorId, Location, usize)>,
     pub(crate) stream: Option<Stream>,
+    pub(crate) listening: Option<Listening>,
     pub(crate) layer_rows: Vec<LayerRows>,
     /// The cycles that a slice may take, and those that it has for calls.
     pub(crate) slices: Option<(u32, u32)>,
@@ -149,15 +151,28 @@ impl Program {
         self.arena_bytes
     }
 
-    /// The exact size of what lasts from one run to the next; zero for most models.
+    /// The exact size of what lasts from one run to the next, any front end's memory included. It
+    /// is zero for most models.
     pub fn state_bytes(&self) -> usize {
+        self.model_state_bytes() + self.listening().map_or(0, Listening::memory_bytes)
+    }
+
+    /// The size of its `Stream`, if it has one.
+    pub fn stream_bytes(&self) -> usize {
+        self.arena_bytes + self.model_state_bytes()
+    }
+
+    fn model_state_bytes(&self) -> usize {
         self.state_bytes + self.stream.map_or(0, |_| size_of::<Position>())
     }
 
     /// More stack than it takes, if it is built with optimisation.
     pub fn stack_bytes(&self) -> usize {
         let for_reals = if self.has_reals { REAL_STACK_BYTES } else { 0 };
-        STACK_BYTES + for_reals + self.slices.map_or(0, |_| SLICING_STACK_BYTES)
+        STACK_BYTES
+            + for_reals
+            + self.listening().map_or(0, Listening::stack_bytes)
+            + self.slices.map_or(0, |_| SLICING_STACK_BYTES)
     }
 
     /// The arena, the state and the stack.
@@ -177,6 +192,7 @@ impl Program {
             + SHARED_CODE_BYTES
             + usize::from(floats) * SOFT_FLOAT_BYTES
             + slices
+            + self.listening().map_or(0, Listening::flash_bytes)
     }
 
     /// What the compiler's cost models expect of one run, or of one hop. It ranks programs, and may
@@ -191,6 +207,11 @@ impl Program {
     /// How it takes rows, if it was compiled with a hop.
     pub fn stream(&self) -> Option<Stream> {
         self.stream
+    }
+
+    /// How it takes samples and gives events, if it has a front end.
+    pub fn listening(&self) -> Option<&Listening> {
+        self.listening.as_ref()
     }
 
     /// Which layers stream, if it is a stream or works in bands to save RAM.

@@ -16,6 +16,7 @@ use crate::passes::fuse::Steps;
 use crate::passes::split;
 use crate::passes::stream::{Bands, Feed, Flow, Sliding, Streamed};
 use crate::program::{LayerRows, Program};
+use crate::signal::Listening;
 use crate::{Error, Model, Result};
 
 /// With no limit on flash, speed may multiply the least that a model takes by this.
@@ -46,12 +47,18 @@ pub struct Search<'a> {
     given: &'a Steps,
     backend: Backend,
     options: Options,
+    listening: Option<&'a Listening>,
 }
 
 impl<'a> Search<'a> {
     /// `given` stands for the model's nodes.
     pub fn new(model: &'a Model, given: &'a Steps, backend: Backend, options: Options) -> Self {
-        Self { model, flow: Flow::new(given), given, backend, options }
+        Self { model, flow: Flow::new(given), given, backend, options, listening: None }
+    }
+
+    /// Gives every program a front end, which counts towards the limits.
+    pub fn listening(self, listening: Option<&'a Listening>) -> Self {
+        Self { listening, ..self }
     }
 
     pub fn best(&self) -> Result<Program> {
@@ -86,7 +93,10 @@ impl<'a> Search<'a> {
                 let ways = Sliding::candidates(&self.flow, hop).into_iter().map(Layout::Sliding);
                 ways.take(if ram.or(flash).is_some() { usize::MAX } else { 1 }).collect()
             }
-            None if ram.is_none() => vec![Layout::Whole],
+            // A window of features is no picture: it is too small to gain from bands.
+            _ if ram.is_none() && (hop.is_none() || self.listening.is_some()) => {
+                vec![Layout::Whole]
+            }
             _ => {
                 let banded = Bands::candidates(&self.flow).into_iter().map(Layout::Banded);
                 [Layout::Whole].into_iter().chain(banded).collect()
@@ -322,6 +332,7 @@ impl<'a> Search<'a> {
         Ok(Program {
             layer_rows: layers.unwrap_or_default(),
             slices,
+            listening: self.listening.cloned(),
             ..schedule.place(self.model, self.backend)
         })
     }

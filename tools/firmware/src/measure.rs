@@ -14,9 +14,10 @@ pub fn run(model: &Model, cpu: Cpu, input: &[u8]) -> Result<Vec<u8>> {
     run_with(model, cpu, Options::new(), input)
 }
 
-/// [`run`], with options. With a hop, the input is rows.
+/// [`run`], with options. With a hop, the input is rows. Any front end is left out.
 pub fn run_with(model: &Model, cpu: Cpu, options: Options, input: &[u8]) -> Result<Vec<u8>> {
-    let firmware = Runner::new(cpu).build(vec![Subject::model(NAME, model, cpu, options)?])?;
+    let subject = Subject::model(NAME, model, cpu, options.features())?;
+    let firmware = Runner::new(cpu).build(vec![subject])?;
     Ok(firmware.run(&[input])?.remove(0).outputs)
 }
 

@@ -109,7 +109,7 @@ impl Program {
             include_str!("templates/stream.txt"),
             window = stream.window(),
             hop = stream.hop(),
-            stream_bytes = self.arena_bytes + self.state_bytes(),
+            stream_bytes = self.stream_bytes(),
             words = self.words()[0],
             model_state = stream.model_state / 4,
             cadence = stream.cadence,

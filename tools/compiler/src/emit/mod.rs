@@ -3,6 +3,7 @@
 mod calls;
 mod host;
 mod interface;
+mod listener;
 mod rust;
 
 pub use host::{Runner, Tracer};

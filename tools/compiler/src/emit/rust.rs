@@ -54,7 +54,12 @@ impl Program {
         let blobs = constants.iter().enumerate().map(|(index, words)| {
             (format!("{name}.{index}.bin"), bytemuck::cast_slice(words).to_vec())
         });
-        Ok([(format!("{name}.rs"), source.into_bytes())].into_iter().chain(blobs).collect())
+        let tables = self.listening.iter().flat_map(|listening| listening.files(name));
+        Ok([(format!("{name}.rs"), source.into_bytes())]
+            .into_iter()
+            .chain(blobs)
+            .chain(tables)
+            .collect())
     }
 
     fn write_body(&self, out: &mut String, name: &str, constants: &[&[u32]]) -> fmt::Result {
@@ -67,6 +72,9 @@ impl Program {
         )?;
         self.write_about(out)?;
         self.write_ports(out)?;
+        if let Some(listening) = &self.listening {
+            listening.write(out, name, self)?;
+        }
         for (index, words) in constants.iter().enumerate() {
             let (bytes, file) = (4 * words.len(), format!("{name}.{index}.bin"));
             let value = format!("Aligned(*include_bytes!({file:?}))");

@@ -84,7 +84,7 @@ impl Model {
         }
 
         let mut frozen = self.clone();
-        frozen.about = About { task: Task::Unknown, ..frozen.about };
+        frozen.about = About { task: Task::Unknown, front: None, events: None, ..frozen.about };
         frozen.graph.nodes.truncate(node);
         let flat = Tensor::new("features", &[1, input.values()], input.element);
         frozen.graph.outputs = vec![frozen.graph.add_node(Op::Reshape, &layer.inputs[..1], flat)];

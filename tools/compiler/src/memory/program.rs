@@ -99,6 +99,7 @@ impl Schedule<'_> {
                     .any(|&id| graph[id].element.is_real())
             }),
             about: model.about.clone(),
+            listening: None,
             backend,
             arena_bytes: 4 * words,
             state_bytes,

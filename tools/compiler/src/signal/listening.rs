@@ -1,0 +1,154 @@
+//! What a program needs, beside its stream, to take samples and give events.
+
+use thumbnet::int8::Multiplier;
+use thumbnet::signal::FeatureLine;
+use thumbnet::unary::Unary;
+
+use super::Front;
+use super::design::{Design, Unit};
+use super::events::Rule;
+use crate::error::ensure;
+use crate::graph::{Element, Graph, Op, Softmax, Tensor, TensorId};
+use crate::program::{Channel, Port};
+use crate::{Model, Result, Task};
+
+/// More than the code of any front end and event rule.
+const CODE_BYTES: usize = 5000;
+
+/// The front end and the event rule of a [`Program`](crate::compile::Program).
+#[derive(Clone, Debug)]
+pub struct Listening {
+    /// The front end's settings.
+    pub front: Front,
+    /// The frames that an answer is about.
+    pub window: usize,
+    /// The frames from one answer to the next.
+    pub every: usize,
+    /// The stream's rows in a frame.
+    pub(crate) rows: usize,
+    pub(crate) design: Design,
+    /// How each feature is stored, or how all are.
+    pub(crate) lines: Vec<FeatureLine>,
+    pub(crate) rule: Option<Rule>,
+}
+
+impl Front {
+    /// Checks that its frames make up the input of a valid `graph`.
+    pub(crate) fn check_feeds(&self, graph: &Graph, channels: usize) -> Result<()> {
+        let (inputs, input, features) =
+            (graph.inputs.len(), &graph[graph.inputs[0]], self.features());
+        ensure!(
+            inputs == 1,
+            "a front end feeds one input, and this model has {inputs}: tie the others to outputs, or fix them"
+        );
+        let is_storable = |id: TensorId| {
+            matches!(
+                graph[id].element,
+                Element::F32 | Element::I8(_) | Element::U8(_) | Element::I16(_)
+            )
+        };
+        ensure!(
+            is_storable(graph.inputs[0]) && is_storable(graph.outputs[0]),
+            "a front end needs a model that takes and gives f32, or integers of 8 or 16 bits"
+        );
+        let row = input.values() / input.rows();
+        ensure!(
+            input.values().is_multiple_of(features)
+                && features.is_multiple_of(row)
+                && features.is_multiple_of(channels),
+            "the front end gives {features} features for each frame, and the model's input, of shape {:?}, is not such frames in order of time",
+            input.shape
+        );
+        Ok(())
+    }
+}
+
+impl Listening {
+    /// For a valid `model` with this `front` end, whose scores are probabilities if it classifies.
+    pub(crate) fn new(model: &Model, front: &Front, every: Option<usize>) -> Self {
+        let Model { graph, about } = model;
+        let (input, output) = (&graph[graph.inputs[0]], &graph[graph.outputs[0]]);
+        let (design, window) = (front.design(), input.values() / front.features());
+        let events = about.events.clone().unwrap_or_default();
+        let every =
+            every.or(events.every).unwrap_or(if graph.states.is_empty() { 1 } else { window });
+        let channels = Port::new(input, 0, Some(about)).channels;
+        let mut lines = Vec::from_iter(design.units.iter().zip(channels.iter().cycle()).map(line));
+        if lines.iter().all(|line| *line == lines[0]) {
+            lines.truncate(1);
+        }
+        let period = every as f64 * front.hop() as f64 / f64::from(front.rate().unwrap_or(1.0));
+        let rule = events.rule(&about.task, (output.values(), output.element), period);
+        Self {
+            front: front.clone(),
+            window,
+            every,
+            rows: input.rows() / window,
+            design,
+            lines,
+            rule,
+        }
+    }
+
+    /// Whether its answers make events: those of a classifier or of a detector.
+    pub fn has_events(&self) -> bool {
+        self.rule.is_some()
+    }
+
+    /// The RAM that it adds to the stream's.
+    pub fn memory_bytes(&self) -> usize {
+        4 * (self.design.plan.words() + self.rule_words())
+    }
+
+    pub(crate) fn rule_words(&self) -> usize {
+        self.rule.as_ref().map_or(0, |rule| rule.get().words())
+    }
+
+    /// A frame's stored features lie on the stack while the model runs.
+    pub(crate) fn stack_bytes(&self) -> usize {
+        4 * self.front.features() + 64
+    }
+
+    pub(crate) fn flash_bytes(&self) -> usize {
+        CODE_BYTES + 4 * self.design.real_tables.len() + size_of_val(&self.lines[..])
+    }
+}
+
+fn line((unit, channel): (&Unit, &Channel)) -> FeatureLine {
+    let slope = unit.scale / channel.scale;
+    let origin = ((channel.offset - unit.offset) / unit.scale).round() as i32;
+    FeatureLine {
+        origin,
+        slope: Multiplier::from_real(slope),
+        real_slope: (slope as f32).clamp(f32::MIN, f32::MAX),
+    }
+}
+
+/// The model, with a last layer that turns a classifier's scores into probabilities if it has none.
+pub(crate) fn with_probabilities(model: &Model) -> Model {
+    let mut model = model.clone();
+    let Model { graph, about } = &mut model;
+    let mut scores = graph.outputs[0];
+    let source = |id: TensorId| graph.nodes.iter().find(|node| node.outputs.contains(&id));
+    while let Some(node) =
+        source(scores).filter(|node| matches!(node.op, Op::Reshape | Op::Convert))
+    {
+        scores = node.inputs[0];
+    }
+    let is_squashed = source(scores)
+        .is_some_and(|node| matches!(node.op, Op::Softmax(_) | Op::Unary(Unary::Sigmoid)));
+    if is_squashed || !matches!(about.task, Task::Classify(_)) {
+        return model;
+    }
+    let (count, element) = (graph[scores].values(), graph[scores].element);
+    let flat = graph.add_node(Op::Reshape, &[scores], Tensor::new("scores", &[1, count], element));
+    let op =
+        if count == 1 { Op::Unary(Unary::Sigmoid) } else { Op::Softmax(Softmax { beta: 1.0 }) };
+    let mut probabilities = [Tensor::new("probabilities", &[1, count], element)];
+    if !element.is_real() {
+        op.operator().quantize(&mut vec![graph[flat].clone()], &mut probabilities);
+    }
+    let [probabilities] = probabilities;
+    graph.outputs[0] = graph.add_node(op, &[flat], probabilities);
+    model
+}
