@@ -6,6 +6,7 @@ use thumbnet_build::{About, Scaling, Task};
 
 use crate::pixels::{has_light_border, look_like_pictures};
 use crate::states::States;
+use crate::takes::Takes;
 
 /// The most values in a data set, which then takes 4 GiB.
 pub const MAX_VALUES: usize = 1 << 30;
@@ -33,6 +34,8 @@ pub struct Dataset {
     pub files: Vec<String>,
     /// Where in a table each example came from; empty for images.
     pub origins: Vec<Origin>,
+    /// The recordings that the examples were cut from, if they are a front end's features.
+    pub takes: Option<Takes>,
     /// For a subset, the index of each example in the whole; otherwise empty.
     pub picked: Vec<usize>,
 }
@@ -92,6 +95,7 @@ impl Dataset {
             pictures: false,
             files: vec![],
             origins: vec![],
+            takes: None,
             picked: vec![],
         }
     }
@@ -162,6 +166,7 @@ impl Dataset {
             pictures: self.pictures,
             files: indices.iter().filter_map(|&index| self.files.get(index).cloned()).collect(),
             origins: indices.iter().filter_map(|&index| self.origins.get(index).copied()).collect(),
+            takes: self.takes.as_ref().map(|takes| takes.subset(indices)),
             picked: indices.iter().map(|&index| self.index_in_whole(index)).collect(),
         }
     }

@@ -38,6 +38,9 @@ pub struct Options {
     /// Leave out the takes that are shorter than a window
     #[arg(long, help_heading = "Data")]
     pub skip_short: bool,
+    /// The channel of a WAV file to read, from 1 [default: the first]
+    #[arg(long, value_name = "NUMBER", help_heading = "Data")]
+    pub channel: Option<NonZeroUsize>,
     /// The targets of an IDX or .npy file
     #[arg(long, value_name = "FILE", help_heading = "Data")]
     pub labels: Option<PathBuf>,

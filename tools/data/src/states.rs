@@ -8,6 +8,11 @@ use crate::message::{list, quote};
 const NORMAL: [&str; 9] =
     ["normal", "ok", "okay", "good", "healthy", "nominal", "pass", "none", "benign"];
 
+/// Whether a label says that nothing is wrong.
+pub fn is_normal(label: &str) -> bool {
+    NORMAL.contains(&&*label.to_lowercase())
+}
+
 /// What each example is known to be, such as normal or one of several faults.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct States {
@@ -41,7 +46,7 @@ impl States {
             let asks_if_well = among(&NORMAL, column.trim_start_matches("is_"));
             Some(each(&|name| among(&yes, name) == asks_if_well))
         } else {
-            Some(each(&|name| among(&NORMAL, name))).filter(|normal| normal.contains(&true))
+            Some(each(&is_normal)).filter(|normal| normal.contains(&true))
         };
         Ok(Self { names, labels, normal })
     }

@@ -1,5 +1,6 @@
 //! The bytes behind a DATA argument.
 
+use std::borrow::Cow;
 use std::io::Read;
 use std::path::Path;
 
@@ -13,6 +14,23 @@ pub fn load(path: &Path) -> Result<Vec<u8>> {
     ensure!(path.metadata()?.len() <= MAX_BYTES, "the file is larger than 4 GiB");
     let bytes = std::fs::read(path)?;
     if bytes.starts_with(b"\x1f\x8b") { gunzip(&bytes) } else { Ok(bytes) }
+}
+
+/// The text of a file, with `\n` for its line ends, or the first line that is not text.
+pub fn text(bytes: &[u8]) -> Result<Cow<'_, str>, usize> {
+    let (text, _, malformed) = encoding_rs::UTF_8.decode(bytes);
+    if malformed {
+        return Err(1 + text
+            .chars()
+            .take_while(|&c| c != '\u{fffd}')
+            .filter(|&c| c == '\n')
+            .count());
+    }
+    Ok(if text.contains('\r') {
+        text.replace("\r\n", "\n").replace('\r', "\n").into()
+    } else {
+        text
+    })
 }
 
 pub fn gunzip(bytes: &[u8]) -> Result<Vec<u8>> {

@@ -20,8 +20,10 @@ use anyhow::{Result, ensure};
 
 use self::array::Array;
 pub use self::column::{Cells, Column};
+pub use self::file::{load, text};
 pub use self::folder::passes_over;
-pub use self::names::{fold, words};
+pub use self::names::{fold, spelling, words};
+pub use self::numbers::number;
 pub use self::raw::Raw;
 pub use self::request::Request;
 use crate::options::Options;

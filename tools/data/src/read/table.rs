@@ -6,6 +6,7 @@ use anyhow::{Result, anyhow, bail, ensure};
 use thumbnet::window::Shape;
 
 use super::dialect::{Dialect, Separator, filled, trim};
+use super::file::text;
 use super::numbers::Numbers;
 use super::raw::Raw;
 use super::request::Request;
@@ -14,16 +15,11 @@ use crate::dataset::MAX_VALUES;
 use crate::message::{Place, quote};
 
 pub fn read(bytes: Vec<u8>, request: &Request) -> Result<Raw> {
-    let (mut text, _, malformed) = encoding_rs::UTF_8.decode(&bytes);
-    if malformed {
-        let row = 1 + text.chars().take_while(|&c| c != '\u{fffd}').filter(|&c| c == '\n').count();
-        bail!(
+    let text = text(&bytes).map_err(|row| {
+        anyhow!(
             "row {row} is not UTF-8 text; save a table as CSV UTF-8, or use IDX, .npy or pictures"
-        );
-    }
-    if text.contains('\r') {
-        text = text.replace("\r\n", "\n").replace('\r', "\n").into();
-    }
+        )
+    })?;
     let dialect = Dialect::detect(&text, request)?;
     let (names, width) = (&dialect.names, dialect.names.len());
     let picture = zip_picture(&dialect, request)?;

@@ -3,6 +3,7 @@
 mod answer;
 mod classes;
 mod detection;
+mod events;
 
 use std::fmt;
 
@@ -14,6 +15,7 @@ use thumbnet_build::Task;
 pub use self::answer::Answer;
 pub use self::classes::ClassMarks;
 pub use self::detection::Detection;
+pub use self::events::EventMarks;
 use crate::dataset::{Dataset, Targets};
 use crate::message::{Figure, Percent};
 use crate::states::States;

@@ -2,6 +2,7 @@
 
 mod arrays;
 mod for_models;
+mod recordings;
 mod splits;
 mod tables;
 
