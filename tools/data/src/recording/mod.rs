@@ -7,11 +7,14 @@ mod wav;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
+use thumbnet_build::About;
+use thumbnet_build::graph::Element;
 use thumbnet_build::signal::{Front, Sensor};
 
 pub use self::labels::Label;
 use self::resample::Resampled;
 use self::wav::Wav;
+use crate::expected::Expected;
 use crate::options::Options;
 use crate::read::{self, Request};
 
@@ -72,12 +75,11 @@ impl Iterator for Recording {
 
 fn readings(path: &Path, sensor: &Sensor, options: &Options) -> Result<Vec<f32>> {
     ensure!(!wav::recognises(path)?, "this is sound, and the model takes a table of readings");
-    let mut options = options.clone();
-    if options.features.is_empty() {
-        options.features = sensor.channels.iter().map(|channel| channel.name.clone()).collect();
-    }
-    let (given, wanted) = (options.features.len(), sensor.channels.len());
-    ensure!(given == wanted, "--features names {given} columns, and the model takes {wanted}");
-    let request = Request { options: &options, model: None, labelled: false };
-    Ok(read::read(path, &request)?.data.inputs)
+    let features = sensor.channels.iter().map(|channel| channel.name.clone()).collect();
+    let (about, wanted) = (About { features, ..About::default() }, sensor.channels.len());
+    let model = Expected { about: &about, axes: &[wanted], element: Element::F32, outputs: 0 };
+    let data = read::read(path, &Request { options, model: Some(&model), labelled: false })?.data;
+    let given = data.features.len();
+    ensure!(given == wanted, "it has {given} columns of readings, and the model takes {wanted}");
+    Ok(data.inputs)
 }
