@@ -3,7 +3,7 @@
 /// Something that a listener noticed.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]
-#[non_exhaustive]
+#[repr(C)]
 pub struct Event {
     /// Its index in the model's `CLASSES`; 0 for an anomaly.
     pub class: usize,

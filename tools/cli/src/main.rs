@@ -35,6 +35,8 @@ enum Command {
     Eval(commands::eval::Args),
     /// Answer for an image or for each row of a table
     Predict(commands::predict::Args),
+    /// Give an imported model its front end, classes and event rule
+    Attach(commands::attach::Args),
     /// Run a model on raw tensors
     Run(commands::run::Args),
     /// List a model's layers, sizes and memory
@@ -76,6 +78,7 @@ fn run(command: Command) -> anyhow::Result<()> {
         Command::Quantize(args) => commands::quantize::run(args),
         Command::Eval(args) => commands::eval::run(args),
         Command::Predict(args) => commands::predict::run(args),
+        Command::Attach(args) => commands::attach::run(args),
         Command::Run(args) => commands::run::run(args),
         Command::Inspect(args) => commands::inspect::run(args),
         Command::Bench(args) => commands::bench::run(args),

@@ -67,6 +67,11 @@ impl Stream {
     pub fn hop(&self) -> usize {
         self.cadence.hop as usize
     }
+
+    /// Whether it works in bands as the rows arrive, and not all at the last row of a hop.
+    pub fn is_banded(&self) -> bool {
+        self.cadence.turns > 1
+    }
 }
 
 /// Whether one layer of a model works on a few rows at a time.

@@ -41,6 +41,11 @@ impl Cpu {
         }
     }
 
+    /// Whether its target uses an FPU.
+    pub fn has_fpu(self) -> bool {
+        self.target().ends_with("hf")
+    }
+
     /// The kernels that run on it.
     pub fn backend(self) -> Backend {
         Backend::for_target(self.target(), &self.rustflags().concat())

@@ -24,7 +24,7 @@ pub fn run_with(model: &Model, cpu: Cpu, options: Options, input: &[u8]) -> Resu
 /// What is measured.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Work {
-    /// One inference, or one hop of a stream.
+    /// One inference, or one hop of a stream or a listener.
     Inference(Options),
     /// One step of [`Subject::training`].
     TrainingStep,
@@ -98,28 +98,14 @@ impl Runner {
             check_losses(&outcome.outputs, firmware.subjects()[0].output_bytes())?;
         }
         let cycles = firmware.cycles(&[&input])?.remove(0);
-        let (steps, state_bytes) =
-            program.as_ref().map_or((&[][..], 0), |p| (p.steps(), p.state_bytes()));
-        let is_sliced = program.as_ref().is_some_and(|program| program.slice_cycles().is_some());
-        let (steps, slices) =
-            if is_sliced { (&[][..], cycles.steps.clone()) } else { (steps, Vec::new()) };
-        let mut by_step = vec![0; steps.len()];
-        for ((step, _), cycles) in
-            program.iter().filter(|_| !is_sliced).flat_map(Program::order).zip(&cycles.steps)
-        {
-            by_step[step] += cycles;
-        }
-        let layers = (steps.iter().zip(by_step))
-            .map(|(step, cycles)| StepCost {
-                kind: step.kind.clone(),
-                kernel: step.kernel,
-                name: step.name.clone(),
-                shape: step.shape.clone(),
-                macs: step.macs as u64,
-                cycles,
-                constant_bytes: step.constant_bytes,
-            })
-            .collect();
+        let state_bytes = program.as_ref().map_or(0, Program::state_bytes);
+        let (layers, slices) = match &program {
+            Some(program) if program.slice_cycles().is_some() && program.listening().is_none() => {
+                (Vec::new(), cycles.steps.clone())
+            }
+            Some(program) => (step_costs(program, &cycles.steps), Vec::new()),
+            None => Default::default(),
+        };
         let macs = program.iter().flat_map(Program::steps).map(|step| step.macs as u64).sum();
         Ok(Measurement { firmware, input, outcome, cycles, state_bytes, layers, slices, macs })
     }
@@ -147,6 +133,37 @@ impl Measurement {
     }
 }
 
+/// What each step costs, from the cycles between the marks of one case.
+fn step_costs(program: &Program, marks: &[u64]) -> Vec<StepCost> {
+    let mut costs = Vec::from_iter(program.steps().iter().map(|step| StepCost {
+        kind: step.kind.clone(),
+        kernel: step.kernel,
+        name: step.name.clone(),
+        shape: step.shape.clone(),
+        macs: step.macs as u64,
+        cycles: 0,
+        constant_bytes: step.constant_bytes,
+    }));
+    // A listener's frames come first, unless bands of the model run between them.
+    let listening = program.listening();
+    if listening.and(program.stream()).is_some_and(|stream| stream.is_banded()) {
+        return Vec::new();
+    }
+    let frames = listening.map_or(0, |_| marks.len().saturating_sub(program.order().count()));
+    let (frames, steps) = marks.split_at(frames);
+    program.order().zip(steps).for_each(|((step, _), cycles)| costs[step].cycles += cycles);
+    let front = listening.map(|listening| StepCost {
+        kind: "front end".into(),
+        kernel: None,
+        name: listening.front.to_string(),
+        shape: vec![frames.len(), listening.front.features()],
+        macs: 0,
+        cycles: frames.iter().sum(),
+        constant_bytes: listening.constant_bytes(),
+    });
+    front.into_iter().chain(costs).collect()
+}
+
 /// A refused step returns early, so its cycles would mislead.
 fn check_losses(outputs: &[u8], output_bytes: usize) -> Result<()> {
     let is_nan =
@@ -168,7 +185,13 @@ fn default_cases(model: &Model) -> usize {
 /// So many cases for the model's subject.
 pub(crate) fn random_input(model: &Model, subject: &Subject, cases: usize) -> Vec<u8> {
     let bytes = subject.first_input_bytes() + (cases - 1) * subject.input_bytes();
-    let mut input = random_cases(model, bytes.div_ceil(subject.first_input_bytes()));
+    let mut input = match subject.listens() {
+        true => {
+            let mut random = fastrand::Rng::with_seed(1);
+            (0..bytes / 2).flat_map(|_| random.i16(-4096..4096).to_le_bytes()).collect()
+        }
+        false => random_cases(model, bytes.div_ceil(subject.first_input_bytes())),
+    };
     input.truncate(bytes);
     input
 }

@@ -146,6 +146,18 @@ impl Project {
 
 /// The template, which also keeps a state if the model has one.
 fn main_with(program: &Program) -> String {
+    if let Some(listening) = program.listening() {
+        let answer = "print(&mut board.serial, listener.stream().output()).ok();";
+        let event = "if let Some(event) = listener.decide() {
+                write!(board.serial, \"event {}, \", event.class).ok();
+                print(&mut board.serial, listener.stream().output()).ok();
+            }";
+        let template = include_str!("../template/with_listener.rs");
+        return match listening.has_events() {
+            true => template.replace("REPORT", event).replace("Read}", "Read, Write}"),
+            false => template.replace("REPORT", answer),
+        };
+    }
     if program.stream().is_some() {
         let value = program.inputs()[0].element.rust_type();
         return include_str!("../template/with_stream.rs").replace("VALUE", value);
@@ -253,7 +265,7 @@ fn config(board: &Board) -> String {
 }
 
 fn build_script(model: &str, options: Options) -> String {
-    let Options { goal, hop, ram, flash, slice, .. } = options;
+    let Options { goal, hop, ram, flash, slice, features, .. } = options;
     let start = if goal == Goal::Speed {
         "new()".into()
     } else {
@@ -267,6 +279,7 @@ fn build_script(model: &str, options: Options) -> String {
     ];
     let call = |(name, value): (&str, Option<usize>)| Some(format!(".{name}({})", value?));
     let calls: String = settings.into_iter().filter_map(call).collect();
+    let calls = calls + if features { ".features()" } else { "" };
     format!(
         "mod link;
 

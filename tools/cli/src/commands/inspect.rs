@@ -48,6 +48,19 @@ pub fn run(args: Args) -> anyhow::Result<()> {
             stream.hop()
         );
     }
+    if let Some(listening) = program.listening() {
+        println!("front end   {}", listening.front);
+        println!(
+            "listener    an answer about {} frames after every {}",
+            listening.window, listening.every
+        );
+        if listening.has_events() {
+            println!(
+                "events      {}",
+                printable(&model.about.events.clone().unwrap_or_default().to_string())
+            );
+        }
+    }
     let Cost { parameters, links, macs } = model.graph.cost();
     println!("parameters  {parameters}\nlinks       {links}\nMACs        {macs}");
     println!(
@@ -182,6 +195,8 @@ fn as_json(Model { graph, about }: &Model, program: &Program, cpu: Cpu) -> Value
         "links": links,
         "macs": macs,
         "weights_expanded_from": about.expanded_weights,
+        "front": about.front,
+        "events": about.events,
         "cpu": cpu.to_string(),
         "constant_bytes": program.constant_bytes(),
         "arena_bytes": program.arena_bytes(),

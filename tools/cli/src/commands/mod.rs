@@ -1,5 +1,6 @@
 //! One module for each command, and `delivery`, which two of them share.
 
+pub mod attach;
 pub mod bench;
 mod delivery;
 pub mod demo;

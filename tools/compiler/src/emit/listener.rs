@@ -29,7 +29,7 @@ impl Listening {
             features = front.features(),
             listener_bytes = program.arena_bytes() + program.state_bytes(),
             rows = self.rows,
-            plan = design.plan,
+            plan = format!("{:?}", design.plan).replace("transform: ", "transform: Transform::"),
             table_bytes = 4 * design.real_tables.len(),
             units = design.real_units(),
             lines = self.lines,
@@ -38,6 +38,9 @@ impl Listening {
         )?;
         if let Some(rate) = front.rate() {
             writeln!(out, "\n/// The readings in a second.\npub const RATE: f32 = {rate:?};")?;
+        }
+        if program.slice_cycles().is_some() {
+            write!(out, include_str!("templates/sliced_listener.txt"), rows = self.rows)?;
         }
         if let Some(rule) = &self.rule {
             let rule = format!("{:?}", rule.get()).replacen('[', "&[", 1);

@@ -1,9 +1,12 @@
 //! Gives an imported model its front end, classes and event rule.
 
+use std::path::Path;
+
 use serde::Deserialize;
 
 use super::{Audio, Events, Front, Sensor};
 use crate::error::{ensure, invalid};
+use crate::model::read_file;
 use crate::{Model, Result, Task};
 
 /// What `thumbnet attach` reads from TOML. A part that is left out stays as the model has it.
@@ -18,6 +21,18 @@ pub struct Attachment {
     pub sensor: Option<Sensor>,
     /// The event rule.
     pub events: Option<Events>,
+}
+
+impl Attachment {
+    /// Reads a TOML file.
+    pub fn open(path: impl AsRef<Path>) -> Result<Self> {
+        let read = || -> Result<Self> {
+            let text = String::from_utf8(read_file(path.as_ref())?)
+                .map_err(|_| invalid!("this is not UTF-8 text"))?;
+            toml::from_str(&text).map_err(|error| invalid!("{}", error.to_string().trim_end()))
+        };
+        read().map_err(|error| error.in_file(&path))
+    }
 }
 
 impl Model {

@@ -131,3 +131,17 @@ impl Events {
         })
     }
 }
+
+/// Says the rule in a few words.
+impl std::fmt::Display for Events {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let Self { smoothing, threshold, background, pause, .. } = self;
+        let threshold = threshold.map_or("the usual threshold".into(), |it| it.to_string());
+        write!(f, "the mean of {smoothing} answers reaches {threshold}, with a pause of {pause}")?;
+        if background.is_empty() {
+            Ok(())
+        } else {
+            write!(f, "; not for {}", background.join(", "))
+        }
+    }
+}

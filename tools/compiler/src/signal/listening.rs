@@ -10,7 +10,7 @@ use super::events::Rule;
 use crate::error::ensure;
 use crate::graph::{Element, Graph, Op, Softmax, Tensor, TensorId};
 use crate::program::{Channel, Port};
-use crate::{Model, Result, Task};
+use crate::{About, Model, Result, Task};
 
 /// More than the code of any front end and event rule.
 const CODE_BYTES: usize = 5000;
@@ -33,6 +33,15 @@ pub struct Listening {
 }
 
 impl Front {
+    /// A model that is this front end and nothing else: it answers with each frame's features.
+    pub fn alone(self, element: Element) -> Model {
+        let (mut graph, shape) = (Graph::default(), [1, self.features()]);
+        let input = graph.add_input("features", &shape, element);
+        graph.outputs =
+            vec![graph.add_node(Op::Reshape, &[input], Tensor::new("features", &shape, element))];
+        Model { graph, about: About { front: Some(self), ..About::default() } }
+    }
+
     /// Checks that its frames make up the input of a valid `graph`.
     pub(crate) fn check_feeds(&self, graph: &Graph, channels: usize) -> Result<()> {
         let (inputs, input, features) =
@@ -95,6 +104,11 @@ impl Listening {
         self.rule.is_some()
     }
 
+    /// The readings that lead to the first answer, and those from one answer to the next.
+    pub fn readings(&self) -> [usize; 2] {
+        [self.front.samples_for(self.window), self.every * self.front.hop()]
+    }
+
     /// The RAM that it adds to the stream's.
     pub fn memory_bytes(&self) -> usize {
         4 * (self.design.plan.words() + self.rule_words())
@@ -110,7 +124,12 @@ impl Listening {
     }
 
     pub(crate) fn flash_bytes(&self) -> usize {
-        CODE_BYTES + 4 * self.design.real_tables.len() + size_of_val(&self.lines[..])
+        CODE_BYTES + self.constant_bytes()
+    }
+
+    /// The flash that its tables take.
+    pub fn constant_bytes(&self) -> usize {
+        size_of_val(&self.design.real_tables[..]) + size_of_val(&self.lines[..])
     }
 }
 

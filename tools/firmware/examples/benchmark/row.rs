@@ -3,13 +3,17 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use anyhow::ensure;
+use anyhow::{Context, ensure};
 use serde::{Deserialize, Deserializer};
 use thumbnet_build::Model;
 use thumbnet_build::compile::Options;
+use thumbnet_build::graph::{Element, Quantization};
+use thumbnet_build::signal::{Attachment, Front};
 use thumbnet_firmware::{Cpu, Measurement, OptLevel, Runner, Work};
 
 use crate::baseline::Name;
+
+const FRONTS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../models/fronts");
 
 /// A line of `targets.csv`.
 #[derive(Deserialize)]
@@ -36,6 +40,10 @@ pub struct Target {
 pub enum Task {
     Inference,
     SgdStep,
+    /// From samples to the decision, with the front end of MLPerf's streaming wake word.
+    Listening,
+    /// A frame of the front end that the row names, stored as int8.
+    FrontEnd,
 }
 
 fn cpu<'de, D: Deserializer<'de>>(field: D) -> Result<Cpu, D::Error> {
@@ -63,7 +71,23 @@ impl Target {
                 self.model.clone() + &given.collect::<String>()
             }
             Task::SgdStep => format!("{}, SGD step", self.model),
+            Task::Listening => format!("{}, from samples", self.model),
+            Task::FrontEnd => format!("{} front end", self.model),
         }
+    }
+
+    fn open(&self, data: &Path) -> anyhow::Result<Model> {
+        let file =
+            || Model::open(data.join(&self.folder).join(&self.model).with_extension("tflite"));
+        let settings = |name: &str| Attachment::open(format!("{FRONTS}/{name}.toml"));
+        Ok(match self.task {
+            Task::Inference | Task::SgdStep => file()?,
+            Task::Listening => file()?.attach(settings("streaming-wakeword")?)?,
+            Task::FrontEnd => {
+                let audio = settings(&self.model)?.audio.context("it is not for audio")?;
+                Front::Audio(audio).alone(Element::I8(Quantization { scale: 0.5, zero_point: 0 }))
+            }
+        })
     }
 }
 
@@ -82,17 +106,18 @@ pub struct Row {
 
 impl Row {
     pub fn measure(target: Target, data: &Path, opt_s: bool) -> anyhow::Result<Self> {
-        let model =
-            Model::open(data.join(&target.folder).join(&target.model).with_extension("tflite"))?;
+        let model = target.open(data)?;
         let measure = |opt_level| -> anyhow::Result<Measurement> {
             let work = match target.task {
-                Task::Inference => Work::Inference(target.options()),
                 Task::SgdStep => Work::TrainingStep,
+                _ => Work::Inference(target.options()),
             };
             let measured =
                 Runner { cpu: target.cpu, opt_level }.measure(&model, work, None, false)?;
-            if target.task == Task::Inference {
-                check_outputs(&model, target.hop, &measured)?;
+            match target.task {
+                Task::Inference => check_outputs(&model, target.hop, &measured)?,
+                Task::Listening | Task::FrontEnd => check_answers(&model, target.cpu, &measured)?,
+                Task::SgdStep => {}
             }
             Ok(measured)
         };
@@ -185,6 +210,16 @@ fn check_outputs(model: &Model, hop: Option<usize>, measured: &Measurement) -> a
     let tolerance = if quantized { 0.0 } else { 1e-4 };
     let agree = expected.iter().zip(&found).all(|(a, b)| (a - b).abs() <= tolerance);
     ensure!(agree, "the firmware gave {found:?} and the host {expected:?}");
+    Ok(())
+}
+
+fn check_answers(model: &Model, cpu: Cpu, measured: &Measurement) -> anyhow::Result<()> {
+    let (host, mut expected) = (model.listener(Options::new())?, Vec::<u8>::new());
+    let samples =
+        Vec::from_iter(measured.input.as_chunks().0.iter().copied().map(i16::from_le_bytes));
+    let mut host = if cpu.has_fpu() { host } else { host.in_integers() };
+    host.push(&samples, |heard| expected.extend(heard.output));
+    ensure!(expected == measured.outcome.outputs, "the firmware's answers are not the host's");
     Ok(())
 }
 

@@ -2,24 +2,27 @@
 
 use thumbnet_build::compile::Program;
 
-use super::suffixes;
+use super::{listener, suffixes};
 
 /// The name of a function after its prefix, and the rest of its definition.
 type Function = (String, String);
 
 pub fn all(program: &Program) -> Vec<Function> {
-    let (mut functions, owner) = match program.stream() {
-        Some(_) => (of_stream(program), "model::Stream"),
-        None => (of_arena(program), "model::Arena"),
+    let (mut functions, owner, holder) = match (program.listening(), program.stream()) {
+        (Some(listening), _) => {
+            (owned(listener::functions(listening)), "model::Listener", "owner.stream()")
+        }
+        (None, Some(_)) => (of_stream(program), "model::Stream", "owner"),
+        (None, None) => (of_arena(program), "model::Arena", "owner"),
     };
     for (port, n) in program.outputs().iter().zip(suffixes()) {
         let real = format!("real: &mut [f32; {}]", port.values());
-        let pointer = format!("owner.output{n}().as_ptr().cast()");
+        let pointer = format!("{holder}.output{n}().as_ptr().cast()");
         functions.extend([
             (format!("output{n}"), format!("(owner: &{owner}) -> *const u8 {{ {pointer} }}")),
             (
                 format!("real_output{n}"),
-                format!("(owner: &{owner}, {real}) {{ owner.real_output{n}(real) }}"),
+                format!("(owner: &{owner}, {real}) {{ {holder}.real_output{n}(real) }}"),
             ),
         ]);
     }
@@ -96,5 +99,9 @@ fn of_stream(program: &Program) -> Vec<Function> {
             )
         }));
     }
+    owned(functions)
+}
+
+fn owned(functions: Vec<(&str, &str)>) -> Vec<Function> {
     functions.into_iter().map(|(name, rest)| (name.into(), rest.into())).collect()
 }

@@ -3,7 +3,7 @@
 use thumbnet_build::compile::{Channel, Port, Program, Stream};
 use thumbnet_build::{About, Task};
 
-use super::{CLibrary, FloatAbi, suffixes};
+use super::{CLibrary, FloatAbi, listener, suffixes};
 
 pub fn write(library: &CLibrary, program: &Program, about: &About) -> String {
     let (name, upper) = (&library.name, library.name.to_uppercase());
@@ -13,9 +13,10 @@ pub fn write(library: &CLibrary, program: &Program, about: &About) -> String {
         FloatAbi::Soft => ("defined(__ARM_PCS_VFP)", "soft", "hard"),
     };
 
-    let (mut body, owner) = match program.stream() {
-        Some(stream) => (of_stream(name, program, stream), "stream"),
-        None => (of_arena(name, program), "arena"),
+    let (mut body, owner) = match (program.listening(), program.stream()) {
+        (Some(listening), _) => (listener::header(name, program, listening), "listener"),
+        (None, Some(stream)) => (of_stream(name, program, stream), "stream"),
+        (None, None) => (of_arena(name, program), "arena"),
     };
     for (port, n) in program.outputs().iter().zip(suffixes()) {
         let (facts, stored) = describe(port, &format!("{upper}_OUTPUT{n}"));
@@ -249,7 +250,7 @@ fn meanings(upper: &str, about: &About) -> String {
 }
 
 /// A C string of any text. Octal escapes have a fixed length, and `?` could start a trigraph.
-fn literal(text: &str) -> String {
+pub fn literal(text: &str) -> String {
     let escape = |byte: u8| match byte {
         b' '..=b'~' if !b"\"\\?".contains(&byte) => char::from(byte).to_string(),
         _ => format!("\\{byte:03o}"),

@@ -3,6 +3,7 @@
 mod archive;
 mod functions;
 mod header;
+mod listener;
 
 use thumbnet_build::Model;
 use thumbnet_build::compile::Options;
@@ -44,7 +45,7 @@ impl CLibrary {
         }
         let target = match self.abi() {
             FloatAbi::Soft => cpu.target().trim_end_matches("hf"),
-            FloatAbi::Hard if self.has_fpu() => cpu.target(),
+            FloatAbi::Hard if cpu.has_fpu() => cpu.target(),
             FloatAbi::Hard => {
                 return Err(Error::Refused(format!("{cpu} has no FPU, so its float ABI is soft")));
             }
@@ -84,12 +85,8 @@ crate-type = [\"staticlib\"]";
         format!("-mcpu=cortex-{} -mthumb -mfloat-abi={float}", self.cpu)
     }
 
-    fn has_fpu(&self) -> bool {
-        self.cpu.target().ends_with("hf")
-    }
-
     fn abi(&self) -> FloatAbi {
-        self.float_abi.unwrap_or(if self.has_fpu() { FloatAbi::Hard } else { FloatAbi::Soft })
+        self.float_abi.unwrap_or(if self.cpu.has_fpu() { FloatAbi::Hard } else { FloatAbi::Soft })
     }
 }
 

@@ -31,10 +31,12 @@ pub struct Firmware {
 }
 
 /// What one subject did with its cases.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Outcome {
     /// The outputs of every case, back to back.
     pub outputs: Vec<u8>,
+    /// For a listener, the event that each case starts.
+    pub events: Vec<Option<thumbnet::signal::Event>>,
     /// The size of the arena and any state, or of a trainer's network and workspace.
     pub memory_bytes: usize,
     /// The deepest stack of any case, an interrupt's included.

@@ -1,6 +1,7 @@
 //! The bytes that go to the harness and come back. `harness/main.rs` gives their layout.
 
 use super::{Outcome, Subject};
+use crate::listen::EVENT_BYTES;
 use crate::{Error, Result};
 
 pub const TRAP_UNALIGNED: u32 = 1;
@@ -48,10 +49,9 @@ pub fn decode(
                 case,
                 cause: cause.into(),
             };
-            let record = reply
-                .split_off(..subject.output_bytes + REPORT_BYTES)
-                .ok_or_else(|| crash(stopped))?;
-            let (output, report) = record.split_at(subject.output_bytes);
+            let bytes = subject.output_bytes + if subject.listens { EVENT_BYTES } else { 0 };
+            let record = reply.split_off(..bytes + REPORT_BYTES).ok_or_else(|| crash(stopped))?;
+            let (output, report) = record.split_at(bytes);
             let word = |index: usize| u32::from_le_bytes(report.as_chunks().0[index]) as usize;
             let [memory, stack, dead_canaries, interrupts] = [0, 1, 2, 3].map(word);
             match dead_canaries {
@@ -59,7 +59,10 @@ pub fn decode(
                 1 => return Err(crash("wrote below the arena")),
                 _ => return Err(crash("wrote past the end of the arena")),
             }
-            outcome.outputs.extend(output);
+            match subject.listens {
+                true => outcome.add_answer(output),
+                false => outcome.outputs.extend(output),
+            }
             outcome.memory_bytes = memory - subject.harness_bytes;
             outcome.stack_bytes = outcome.stack_bytes.max(stack);
             outcome.interrupts += interrupts - interrupts_before;

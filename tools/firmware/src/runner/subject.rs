@@ -4,9 +4,10 @@ use std::ops::Range;
 
 use thumbnet_build::Model;
 use thumbnet_build::compile::{Options, Port, Program, Stream};
-
 use thumbnet_build::network::Sequential;
+use thumbnet_build::signal::Listening;
 
+use crate::listen::EVENT_BYTES;
 use crate::{Cpu, Files, Result};
 
 /// A model, a training step or a function, ready to be linked with the harness.
@@ -21,8 +22,10 @@ pub struct Subject {
     pub(super) memory_bytes: usize,
     /// The part of the memory that only the harness needs.
     pub(super) harness_bytes: usize,
-    /// The size of a row, if it is a stream.
+    /// The size of a row or a sample, if it is a stream.
     row_bytes: Option<usize>,
+    /// Whether it takes samples, and gives an event after each case's outputs.
+    pub(super) listens: bool,
     /// `mod.rs` has what the harness's `subject!` macro asks for.
     pub(super) files: Files,
 }
@@ -37,7 +40,8 @@ impl Subject {
     }
 
     /// Inference with a compiled model. A case is its raw inputs, one after another.
-    /// If it has state, the cases are consecutive calls from reset. A stream's input is its rows.
+    /// If it has state, the cases are consecutive calls from reset. A stream's input is its rows,
+    /// and a listener's its 16-bit samples.
     /// It marks each slice if it has slices, and otherwise each step.
     pub fn program(name: &str, program: &Program) -> Result<Self> {
         if let Some(stream) = program.stream() {
@@ -71,6 +75,9 @@ impl Subject {
     }
 
     fn stream(name: &str, program: &Program, stream: Stream, start: &str) -> Result<Self> {
+        if let Some(listening) = program.listening() {
+            return Self::listener(name, program, listening, start);
+        }
         let push = match program.slice_cycles() {
             Some(_) => format!(
                 "let Some(mut push) = stream.begin(row) else {{ return false }}; let mut answers = false; {} answers",
@@ -103,6 +110,43 @@ impl Subject {
             input_bytes: stream.hop() * row_bytes,
             first_input_bytes: stream.window() * row_bytes,
             row_bytes: Some(row_bytes),
+            listens: false,
+            output_bytes: program.outputs().iter().map(Port::bytes).sum(),
+            memory_bytes: program.arena_bytes() + program.state_bytes() + harness_bytes,
+            harness_bytes,
+            files: glue.beside(files),
+        })
+    }
+
+    /// It marks each frame's features, and each step.
+    fn listener(name: &str, program: &Program, listening: &Listening, start: &str) -> Result<Self> {
+        let [first, hop] =
+            listening.readings().map(|readings| readings * listening.front.channels());
+        let decision = if listening.has_events() { "listener.decide()" } else { "None" };
+        let glue = Glue {
+            items: &format!(
+                r#"include!("model.rs"); mod listener; pub use listener::Memory;
+                const FIRST_SAMPLES: usize = {first}; const SAMPLES: usize = {hop};
+                #[inline(never)] fn hear(listener: &mut model::Listener, mut samples: &[i16]) -> Option<Option<model::Event>> {{
+                    listener.next_with(&mut samples, #[inline(always)] || crate::layer_done::<true>(), #[inline(always)] |_| crate::layer_done::<true>())?;
+                    samples.is_empty().then(|| {decision})
+                }}"#
+            ),
+            keeps_memory: true,
+            start,
+            load: "memory.load(port);",
+            run: "memory.run();",
+            store: "memory.store(port);",
+        };
+        let mut files = Files::from_iter(program.files("model")?);
+        files.insert("listener.rs".into(), include_bytes!("../../harness/listener.rs").into());
+        let harness_bytes = EVENT_BYTES + (2 * hop).next_multiple_of(4) + 4;
+        Ok(Self {
+            name: name.into(),
+            input_bytes: 2 * hop,
+            first_input_bytes: 2 * first,
+            row_bytes: Some(2),
+            listens: true,
             output_bytes: program.outputs().iter().map(Port::bytes).sum(),
             memory_bytes: program.arena_bytes() + program.state_bytes() + harness_bytes,
             harness_bytes,
@@ -137,6 +181,7 @@ impl Subject {
             first_input_bytes: input_bytes,
             harness_bytes: 0,
             row_bytes: None,
+            listens: false,
             output_bytes: program.outputs().iter().map(Port::bytes).sum(),
             memory_bytes: program.arena_bytes() + program.state_bytes(),
             files: glue.beside(Files::from_iter(program.files("model")?)),
@@ -168,6 +213,7 @@ impl Subject {
             first_input_bytes: input_bytes,
             harness_bytes: 0,
             row_bytes: None,
+            listens: false,
             output_bytes: 4 + parameters.len(),
             memory_bytes: input_bytes + parameters.len() + 4 * network.plan().workspace(),
             files: glue.beside(Files::from([
@@ -195,6 +241,7 @@ impl Subject {
             first_input_bytes: input.len(),
             harness_bytes: 0,
             row_bytes: None,
+            listens: false,
             output_bytes: output.len(),
             memory_bytes: 4 * words,
             files: glue.beside(Files::new()),
@@ -214,6 +261,10 @@ impl Subject {
     /// The size of one case's output.
     pub fn output_bytes(&self) -> usize {
         self.output_bytes
+    }
+
+    pub(crate) fn listens(&self) -> bool {
+        self.listens
     }
 
     pub(crate) fn first_case<'a>(&self, input: &'a [u8]) -> &'a [u8] {
