@@ -43,7 +43,7 @@ impl Audio {
     pub(super) fn run<N: Number>(
         &self,
         mut tables: &[u32],
-        samples: &[i16],
+        samples: &[u32],
         mut memory: &mut [u32],
         features: &mut [i32],
     ) -> Option<()> {
@@ -88,22 +88,7 @@ fn cosine_transform(
     }
     for (row, coefficient) in coefficients.iter_mut().enumerate() {
         let folded = levels.get(row % 2 * (len / 2)..)?.get(..half)?;
-        *coefficient = dot(folded, cosines.split_off(..half)?);
+        *coefficient = spectrum::dot(folded, cosines.split_off(..half)?);
     }
     Some(())
-}
-
-#[inline(always)]
-fn dot(levels: &[i32], cosines: &[i32]) -> i32 {
-    let ((levels, last_level), (cosines, last_cosine)) =
-        (levels.as_chunks::<2>(), cosines.as_chunks::<2>());
-    let mut sum = last_level
-        .first()
-        .zip(last_cosine.first())
-        .map_or(0, |(level, &cosine)| level.times(cosine));
-    for (&pair, &cosines) in levels.iter().zip(cosines) {
-        sum = sum.plus(spectrum::dot(pair, cosines));
-        keep_rolled();
-    }
-    sum
 }

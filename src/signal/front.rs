@@ -81,7 +81,8 @@ impl FrontPlan {
         samples: &mut &[i16],
     ) -> Option<&'a [i32]> {
         let (held, mut memory) = memory.split_first_mut()?;
-        let buffer: &mut [i16] = must_cast_slice_mut(memory.split_off_mut(..self.buffer_words())?);
+        let pairs = memory.split_off_mut(..self.buffer_words())?;
+        let buffer: &mut [i16] = must_cast_slice_mut(pairs);
         let room = buffer.get_mut(LEAD + *held as usize..LEAD + self.frame)?;
         let taken = samples.split_off(..room.len().min(samples.len()))?;
         copy_bytes(
@@ -95,7 +96,7 @@ impl FrontPlan {
         }
 
         let features: &mut [i32] = must_cast_slice_mut(memory.split_off_mut(..self.features())?);
-        let frame = buffer.get(LEAD..LEAD + self.frame)?;
+        let frame = must_cast_slice::<_, i16>(pairs).get(LEAD..LEAD + self.frame)?;
         match &self.transform {
             Transform::Samples => {
                 features
@@ -103,12 +104,10 @@ impl FrontPlan {
                     .zip(frame)
                     .for_each(|(to, &sample)| *to = i32::from(sample) << Self::FRACTION);
             }
-            Transform::Audio(audio) => {
-                audio.run::<N>(tables, buffer.get(LEAD - 1..)?, memory, features)?
-            }
+            Transform::Audio(audio) => audio.run::<N>(tables, pairs, memory, features)?,
             Transform::Motion(motion) => motion.run::<N>(tables, frame, memory, features)?,
         }
-        let (kept, bytes) = (self.frame.checked_sub(self.hop)?, cells(buffer));
+        let (kept, bytes) = (self.frame.checked_sub(self.hop)?, cells(must_cast_slice_mut(pairs)));
         copy_bytes(Source::shared(bytes), 2 * self.hop, bytes.get(..2 * (LEAD + kept))?)?;
         *held = kept as u32;
         Some(features)

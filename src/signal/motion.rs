@@ -39,17 +39,16 @@ impl Motion {
         mut memory: &mut [u32],
         mut features: &mut [i32],
     ) -> Option<()> {
-        let centred: &mut [i16] =
-            must_cast_slice_mut(memory.split_off_mut(..(LEAD + self.spectrum.size) / 2)?);
+        let pairs = memory.split_off_mut(..(LEAD + self.spectrum.size) / 2)?;
         let rows = frame.len().checked_div(self.channels)?;
         for channel in 0..self.channels {
-            let samples = centred.get_mut(LEAD..LEAD + rows)?;
+            let samples = must_cast_slice_mut::<_, i16>(pairs).get_mut(LEAD..LEAD + rows)?;
             let mean = centre(frame.get(channel..)?, self.channels, samples)?;
             let [variance, crest, kurtosis] = moments(samples);
             *features.split_off_mut(..Self::STATISTICS)?.first_chunk_mut()? =
                 [mean, variance, crest, kurtosis];
             let levels = features.split_off_mut(..self.spectrum.bands)?;
-            self.spectrum.levels::<N>(tables, centred.get(LEAD - 1..)?, memory, levels)?;
+            self.spectrum.levels::<N>(tables, pairs, memory, levels)?;
             for level in levels {
                 *level = (*level).max(self.floor);
                 keep_rolled();

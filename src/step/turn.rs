@@ -112,5 +112,11 @@ impl Blank {
 pub fn collect<T: Pod>(arena: &mut [u32], offset: usize, slot: usize, row: &[T]) -> Option<()> {
     let (row, first) = (bytemuck::must_cast_slice(row), slot.wrapping_mul(size_of_val(row)));
     let chunk = Memory::new(arena).tail(offset)?;
-    copy_bytes(Source::constant(row), 0, chunk.get(first..)?.get(..row.len())?)
+    let place = chunk.get(first..)?.get(..row.len())?;
+    // A call would take longer than the few bytes of a sensor's reading.
+    if row.len() <= 8 {
+        place.iter().zip(row).for_each(|(to, &byte)| to.set(byte));
+        return Some(());
+    }
+    copy_bytes(Source::constant(row), 0, place)
 }

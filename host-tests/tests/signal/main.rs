@@ -1,4 +1,6 @@
 //! Front ends against naive f64 ones, and listeners on the host and in firmware.
 
+mod emulated;
 mod fronts;
 mod naive;
+mod published;

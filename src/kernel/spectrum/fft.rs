@@ -4,7 +4,7 @@
 //! passes, of radix 4, work in place and leave the bins in order.
 
 use super::number::{Complex, Number};
-use crate::kernel::keep_rolled;
+use crate::kernel::{keep_rolled, opaque};
 
 #[inline(always)]
 fn plus<N: Number>(a: Complex<N>, b: Complex<N>) -> Complex<N> {
@@ -36,40 +36,52 @@ fn eighth_turn<N: Number>([re, im]: Complex<N>) -> Complex<N> {
     [re.plus(im).times(N::ROOT_HALF), im.minus(re).times(N::ROOT_HALF)]
 }
 
-/// Two samples under their taps.
+/// The two samples in a word, under their taps.
 ///
 /// # Safety
-/// They and the sample before them must be readable, as must two taps, or four with `EMPHASIS`.
+/// The word and the one before it must be readable, as must a word of taps, or two with `EMPHASIS`.
 #[inline(always)]
-unsafe fn windowed<N: Number, const EMPHASIS: bool>(
-    samples: *const i16,
-    taps: *const i16,
-    shift: u32,
-) -> Complex<N> {
+unsafe fn windowed<const EMPHASIS: bool>(samples: *const i32, taps: *const i32) -> [i32; 2] {
     // SAFETY: the caller's promise.
-    let [re, im] = unsafe {
-        let (first, second) = (*samples as i32, *samples.add(1) as i32);
-        match EMPHASIS {
-            true => [
-                (*samples.sub(1) as i32 * *taps as i32).wrapping_add(first * *taps.add(1) as i32),
-                (first * *taps.add(2) as i32).wrapping_add(second * *taps.add(3) as i32),
-            ],
-            false => [first * *taps as i32, second * *taps.add(1) as i32],
+    unsafe {
+        let ([first, second], [tap, next_tap]) = (halves(*samples), halves(*taps));
+        if !EMPHASIS {
+            return [first * tap, second * next_tap];
         }
-    };
-    [N::windowed(re, shift), N::windowed(im, shift)]
+        let ([_, before], later_taps) = (halves(*samples.sub(1)), halves(*taps.add(1)));
+        [
+            (before * tap).wrapping_add(first * next_tap),
+            (first * later_taps[0]).wrapping_add(second * later_taps[1]),
+        ]
+    }
 }
 
-/// Windows `2 * points` samples, and transforms them in groups of `RADIX`: 4 or 8.
+#[inline(always)]
+fn halves(word: i32) -> [i32; 2] {
+    [word as i16 as i32, word >> 16]
+}
+
+/// The transform of four windowed pairs, given as for [`butterfly`].
+#[inline(always)]
+fn opening<N: Number>([a, b, c, d]: [[i32; 2]; 4], shift: u32) -> [Complex<N>; 4] {
+    let mut values = [[N::zeroed(); 2]; 4];
+    unroll!(index < 4 => {
+        let [re, im] = [a, b, c, d][index];
+        values[index] = [N::windowed(re, shift), N::windowed(im, shift)];
+    });
+    butterfly(values)
+}
+
+/// Windows `points` pairs of samples, and transforms them in groups of `RADIX`: 4 or 8.
 ///
 /// With `EMPHASIS`, each sample has two taps: one for the sample before it, and its own.
 ///
 /// # Safety
-/// `points` is a power of two, and above `RADIX`. The samples and the one before them must be
+/// `points` is a power of two, and above `RADIX`. The pairs and the one before them must be
 /// readable, as must their taps, and `points` values must be writable at `work`.
 #[inline(never)]
 pub unsafe fn first_pass<N: Number, const RADIX: usize, const EMPHASIS: bool>(
-    (mut samples, mut taps): (*const i16, *const i16),
+    (mut samples, mut taps): (*const i32, *const i32),
     shift: u32,
     work: *mut Complex<N>,
     points: usize,
@@ -81,32 +93,41 @@ pub unsafe fn first_pass<N: Number, const RADIX: usize, const EMPHASIS: bool>(
         // `RADIX` values from a multiple of that below `points`.
         unsafe {
             // A macro, since a closure need not be inlined.
-            macro_rules! pair {
-                ($n:literal) => {
-                    windowed::<N, EMPHASIS>(
-                        samples.add(2 * groups * $n),
-                        taps.add(2 * groups * taps_each * $n),
-                        shift,
-                    )
+            macro_rules! pairs {
+                ($($n:literal),+) => {
+                    [$(windowed::<EMPHASIS>(samples.add(groups * $n), taps.add(groups * taps_each * $n))),+]
                 };
             }
             let to = work.add(RADIX * (group.reverse_bits() >> unused_bits));
             if RADIX == 4 {
-                let out = butterfly([pair!(0), pair!(2), pair!(1), pair!(3)]);
-                unroll!(index < 4 => { *to.add(index) = out[index] });
+                store_opening(pairs!(0, 2, 1, 3), shift, to);
             } else {
-                let even = butterfly([pair!(0), pair!(4), pair!(2), pair!(6)]);
-                let odd = butterfly([pair!(1), pair!(5), pair!(3), pair!(7)]);
+                let even = opening::<N>(pairs!(0, 4, 2, 6), shift);
+                let odd = opening::<N>(pairs!(1, 5, 3, 7), shift);
                 let (second, fourth) = (eighth_turn(odd[1]), eighth_turn(odd[3]));
                 [*to, *to.add(4)] = [plus(even[0], odd[0]), minus(even[0], odd[0])];
                 [*to.add(1), *to.add(5)] = [plus(even[1], second), minus(even[1], second)];
                 [*to.add(2), *to.add(6)] = quarter_turns(even[2], odd[2]);
                 [*to.add(3), *to.add(7)] = quarter_turns(even[3], fourth);
             }
-            (samples, taps) = (samples.add(2), taps.add(2 * taps_each));
+            (samples, taps) = (opaque(samples.add(1)), opaque(taps.add(taps_each)));
         }
         keep_rolled();
     }
+}
+
+/// # Safety
+/// Four values must be writable at `to`.
+#[inline(always)]
+unsafe fn store_opening<N: Number>(pairs: [[i32; 2]; 4], shift: u32, to: *mut Complex<N>) {
+    #[cfg(fpu)]
+    if N::IS_REAL {
+        // SAFETY: the caller's promise, and `N` is f32.
+        return unsafe { crate::kernel::vfp::fft::store_opening(pairs, to.cast()) };
+    }
+    let values = opening(pairs, shift);
+    // SAFETY: the caller's promise.
+    unroll!(index < 4 => { unsafe { *to.add(index) = values[index] } });
 }
 
 /// Joins the four transforms of `quarter` values each at `work`.
@@ -115,11 +136,7 @@ pub unsafe fn first_pass<N: Number, const RADIX: usize, const EMPHASIS: bool>(
 /// `quarter` is even and not zero. Four times as many values must be writable at `work`, and three
 /// times as many readable at `twiddles`.
 #[inline(always)]
-pub unsafe fn join<N: Number>(
-    mut work: *mut Complex<N>,
-    mut twiddles: *const Complex<N>,
-    quarter: usize,
-) {
+pub unsafe fn join<N: Number>(work: *mut Complex<N>, twiddles: *const Complex<N>, quarter: usize) {
     #[cfg(fpu)]
     if N::IS_REAL {
         // SAFETY: the caller's promise, and `N` is f32.
@@ -127,15 +144,66 @@ pub unsafe fn join<N: Number>(
     }
     // SAFETY: the caller's promise.
     unsafe {
+        // Two short loops, because one would not fit the registers of the smallest cores. The first
+        // twiddle of each quarter is one.
+        for part in 1..4 {
+            let (first, end) = (work.add(part * quarter + 1), work.add((part + 1) * quarter));
+            turn(first, end, twiddles.add(3 + part - 1));
+            keep_rolled();
+        }
+        butterflies(work, quarter);
+    }
+}
+
+/// Transforms each value of the first quarter with its twins in the other three.
+///
+/// # Safety
+/// `quarter` is not zero, and four times as many values must be writable at `work`.
+#[inline(always)]
+unsafe fn butterflies<N: Number>(mut work: *mut Complex<N>, quarter: usize) {
+    #[cfg(all(thumb, not(thumb2)))]
+    if !N::IS_REAL {
+        // SAFETY: the caller's promise, and `N` is i32.
+        return unsafe { crate::kernel::thumb::fft::butterflies(work.cast(), quarter) };
+    }
+    // SAFETY: the caller's promise.
+    unsafe {
         let end = work.add(quarter);
         while work != end {
-            let b = N::turned(*work.add(quarter), *twiddles);
-            let c = N::turned(*work.add(2 * quarter), *twiddles.add(1));
-            let d = N::turned(*work.add(3 * quarter), *twiddles.add(2));
-            let out = butterfly([*work, b, c, d]);
+            let out = butterfly([
+                *work,
+                *work.add(quarter),
+                *work.add(2 * quarter),
+                *work.add(3 * quarter),
+            ]);
             unroll!(index < 4 => { *work.add(index * quarter) = out[index] });
-            (work, twiddles) = (work.add(1), twiddles.add(3));
-            keep_rolled();
+            work = opaque(work.add(1)).cast_mut();
+        }
+    }
+}
+
+/// Multiplies the values up to `end` by every third twiddle.
+///
+/// # Safety
+/// There is at least one value. They must be writable, and their twiddles readable.
+#[inline(always)]
+unsafe fn turn<N: Number>(
+    mut value: *mut Complex<N>,
+    end: *mut Complex<N>,
+    mut twiddle: *const Complex<N>,
+) {
+    #[cfg(all(thumb, not(thumb2)))]
+    if !N::IS_REAL {
+        // SAFETY: the caller's promise, and `N` is i32.
+        return unsafe {
+            crate::kernel::thumb::fft::turn(value.cast(), end.cast(), twiddle.cast())
+        };
+    }
+    while value != end {
+        // SAFETY: the caller's promise.
+        unsafe {
+            *value = N::turned(*value, *twiddle);
+            (value, twiddle) = (opaque(value.add(1)).cast_mut(), twiddle.wrapping_add(3));
         }
     }
 }

@@ -4,7 +4,7 @@ mod fft;
 pub mod logarithm;
 mod number;
 
-use bytemuck::{must_cast_slice, try_cast_slice, try_cast_slice_mut};
+use bytemuck::{try_cast_slice, try_cast_slice_mut};
 
 use crate::kernel::keep_rolled;
 use number::Complex;
@@ -51,20 +51,20 @@ impl Spectrum {
         if self.size.trailing_zeros() % 2 == 1 { 4 } else { 8 }
     }
 
-    /// Gives each band's energy as a [`logarithm`], with samples as whole numbers. `samples` starts
-    /// with the one before the frame, and `work` is a word for each sample.
+    /// Gives each band's energy as a [`logarithm`], with samples as whole numbers. `samples` are in
+    /// pairs, from the one before the frame, and `work` is a word for each sample.
     #[inline(always)]
     pub fn levels<N: Number>(
         &self,
         mut tables: &[u32],
-        samples: &[i16],
+        samples: &[u32],
         work: &mut [u32],
         levels: &mut [i32],
     ) -> Option<()> {
         let (&Self { size, emphasis, shift, .. }, points) = (self, self.size / 2);
         (size.is_power_of_two() && size >= 32).then_some(())?;
-        let taps: &[i16] = must_cast_slice(tables.split_off(..points << emphasis as usize)?);
-        let input = (samples.get(..=size)?.as_ptr().wrapping_add(1), taps.as_ptr());
+        let taps = tables.split_off(..points << emphasis as usize)?;
+        let input = (samples.get(..=points)?.as_ptr().wrapping_add(1).cast(), taps.as_ptr().cast());
         let work: &mut [Complex<N>] = try_cast_slice_mut(work.get_mut(..size)?).ok()?;
         let start = work.as_mut_ptr();
         // SAFETY: the lines above have checked the size, and the length of each slice. A pass's

@@ -3,7 +3,7 @@
 use bytemuck::Pod;
 
 use super::logarithm::{self, SILENCE};
-use crate::kernel::BASELINE;
+use crate::kernel::{BASELINE, keep_rolled};
 
 /// A real and an imaginary part.
 pub type Complex<N> = [N; 2];
@@ -148,12 +148,15 @@ impl Number for i32 {
 
     #[inline(always)]
     fn times(self, factor: Self) -> Self {
-        dot([self, 0], [factor, 0])
+        sum_of_products::<BASELINE>([self, 0], [factor, 0])
     }
 
     #[inline(always)]
     fn turned(value: Complex<Self>, [cos, sin]: Complex<Self>) -> Complex<Self> {
-        [dot(value, [cos, sin.wrapping_neg()]), dot(value, [sin, cos])]
+        [
+            sum_of_products::<BASELINE>(value, [cos, sin.wrapping_neg()]),
+            sum_of_products::<BASELINE>(value, [sin, cos]),
+        ]
     }
 
     #[inline(always)]
@@ -182,11 +185,30 @@ impl Number for i32 {
     }
 }
 
-/// The sum of the products of two integers with two [factors](Number::factor), whose squares add
-/// up to one at most.
+/// The sum of the products of integers with [factors](Number::factor), rounded once.
 #[inline(always)]
-pub fn dot(values: [i32; 2], factors: [i32; 2]) -> i32 {
-    sum_of_products::<BASELINE>(values, factors)
+pub fn dot(values: &[i32], factors: &[i32]) -> i32 {
+    long_sum_of_products::<BASELINE>(values, factors)
+}
+
+#[inline(always)]
+fn long_sum_of_products<const BY_HALVES: bool>(values: &[i32], factors: &[i32]) -> i32 {
+    let (mut high, mut low) = (0i32, 0i64);
+    let mut add = |value: i32, factor: i32| match BY_HALVES {
+        true => {
+            high = high.wrapping_add((value >> 15).wrapping_mul(factor));
+            low += i64::from((value & 0x7FFF).wrapping_mul(factor));
+        }
+        false => low = low.wrapping_add(i64::from(value) * i64::from(factor)),
+    };
+    let ((values, last_values), (factors, last_factors)) =
+        (values.as_chunks::<4>(), factors.as_chunks::<4>());
+    for (&values, &factors) in values.iter().zip(factors) {
+        unroll!(index < 4 => { add(values[index], factors[index]) });
+        keep_rolled();
+    }
+    last_values.iter().zip(last_factors).for_each(|(&value, &factor)| add(value, factor));
+    high.wrapping_add((low >> 15) as i32)
 }
 
 /// Over 2^15, rounded down. The factors' squares must add up to about 2^30 at most.
@@ -243,6 +265,11 @@ mod tests {
             assert_eq!(
                 sum_of_products::<true>([a, b], factors),
                 sum_of_products::<false>([a, b], factors)
+            );
+            let (values, factors) = ([a, b, b, a, a], [0, 1, 0, 1, 0].map(|at| factors[at]));
+            assert_eq!(
+                long_sum_of_products::<true>(&values, &factors),
+                long_sum_of_products::<false>(&values, &factors)
             );
             let (a, b) = (a.unsigned_abs(), b.unsigned_abs());
             let (power, weight) = (sum_of_squares::<false>(a, b), random.next_u32() >> 16);

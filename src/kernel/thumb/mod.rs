@@ -7,6 +7,8 @@
 pub mod channels;
 #[cfg(dsp)]
 pub mod dsp;
+#[cfg(all(thumb, not(thumb2)))]
+pub mod fft;
 #[cfg(thumb)]
 pub mod matrix;
 #[cfg(thumb)]

@@ -3,6 +3,65 @@
 
 use core::arch::asm;
 
+/// The sums of a butterfly. Its first value is in the first of the results' registers, and its
+/// others are `x`, `y` and `z`, which are lost. So is the spare pair `t`.
+macro_rules! sums {
+    ($xr:ident $xi:ident, $yr:ident $yi:ident, $zr:ident $zi:ident, $tr:ident $ti:ident
+        => $ar:ident $ai:ident, $br:ident $bi:ident, $cr:ident $ci:ident, $dr:ident $di:ident) => {
+        concat!(
+            op!(vadd.f32 $tr, $ar, $xr),
+            op!(vadd.f32 $ti, $ai, $xi),
+            op!(vsub.f32 $xr, $ar, $xr),
+            op!(vsub.f32 $xi, $ai, $xi),
+            op!(vadd.f32 $cr, $yr, $zr),
+            op!(vadd.f32 $ci, $yi, $zi),
+            op!(vsub.f32 $yr, $yr, $zr),
+            op!(vsub.f32 $yi, $yi, $zi),
+            op!(vadd.f32 $ar, $tr, $cr),
+            op!(vadd.f32 $ai, $ti, $ci),
+            op!(vsub.f32 $cr, $tr, $cr),
+            op!(vsub.f32 $ci, $ti, $ci),
+            op!(vadd.f32 $br, $xr, $yi),
+            op!(vsub.f32 $bi, $xi, $yr),
+            op!(vsub.f32 $dr, $xr, $yi),
+            op!(vadd.f32 $di, $xi, $yr),
+        )
+    };
+}
+
+/// # Safety
+/// As for `spectrum::fft::store_opening`.
+#[inline(always)]
+pub unsafe fn store_opening([a, b, c, d]: [[i32; 2]; 4], to: *mut [f32; 2]) {
+    // SAFETY: the caller's promise.
+    unsafe {
+        asm!(
+            "vmov s0, s1, {}, {}",
+            "vmov s2, s3, {}, {}",
+            "vmov s4, s5, {}, {}",
+            "vmov s6, s7, {}, {}",
+            concat!(
+                op!(vcvt.f32.s32 s0, s0),
+                op!(vcvt.f32.s32 s1, s1),
+                op!(vcvt.f32.s32 s10, s2),
+                op!(vcvt.f32.s32 s11, s3),
+                op!(vcvt.f32.s32 s12, s4),
+                op!(vcvt.f32.s32 s13, s5),
+                op!(vcvt.f32.s32 s14, s6),
+                op!(vcvt.f32.s32 s15, s7),
+                sums!(s10 s11, s12 s13, s14 s15, s8 s9 => s0 s1, s2 s3, s4 s5, s6 s7),
+            ),
+            "vstmia {}, {{s0-s7}}",
+            in(reg) a[0], in(reg) a[1], in(reg) b[0], in(reg) b[1],
+            in(reg) c[0], in(reg) c[1], in(reg) d[0], in(reg) d[1],
+            in(reg) to,
+            out("d0") _, out("d1") _, out("d2") _, out("d3") _,
+            out("d4") _, out("d5") _, out("d6") _, out("d7") _,
+            options(nostack, preserves_flags),
+        );
+    }
+}
+
 /// Multiplies three values by the twiddles in s16 to s21, and joins them with the first.
 macro_rules! butterfly {
     ($ar:ident $ai:ident, $br:ident $bi:ident, $cr:ident $ci:ident, $dr:ident $di:ident) => {
@@ -26,23 +85,7 @@ macro_rules! butterfly {
             op!(vmul.f32 s20, $di, s20),
             op!(vsub.f32 s18, s18, s19),
             op!(vadd.f32 s19, s21, s20),
-            // The sum and the difference of the first two, then of the others.
-            op!(vadd.f32 s20, $ar, s22),
-            op!(vadd.f32 s21, $ai, s23),
-            op!(vsub.f32 s22, $ar, s22),
-            op!(vsub.f32 s23, $ai, s23),
-            op!(vadd.f32 $cr, s16, s18),
-            op!(vadd.f32 $ci, s17, s19),
-            op!(vsub.f32 s16, s16, s18),
-            op!(vsub.f32 s17, s17, s19),
-            op!(vadd.f32 $ar, s20, $cr),
-            op!(vadd.f32 $ai, s21, $ci),
-            op!(vsub.f32 $cr, s20, $cr),
-            op!(vsub.f32 $ci, s21, $ci),
-            op!(vadd.f32 $br, s22, s17),
-            op!(vsub.f32 $bi, s23, s16),
-            op!(vsub.f32 $dr, s22, s17),
-            op!(vadd.f32 $di, s23, s16),
+            sums!(s22 s23, s16 s17, s18 s19, s20 s21 => $ar $ai, $br $bi, $cr $ci, $dr $di),
         )
     };
 }
