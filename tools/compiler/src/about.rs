@@ -16,9 +16,12 @@ pub struct About {
     pub features: Vec<String>,
     /// The table column that a classifier was fitted to, or that held a detector's labels.
     pub target: Option<String>,
-    /// The table column of takes or subjects, which no window spans.
+    /// The table column, or the part of a file's name, that gives takes or subjects.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub group: Option<String>,
+    /// Those that it was trained on.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub known_groups: Vec<String>,
     /// The lowest and highest real value of each channel in training; empty if unknown.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub ranges: Vec<[f32; 2]>,
@@ -36,6 +39,9 @@ pub struct About {
     /// What makes the rows of its input from a sensor's samples.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub front: Option<Front>,
+    /// Whether it was trained on windows that slide along takes. Otherwise a short take is one example.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub slides: bool,
     /// When its answers make an event, if it has a front end. Without this, the defaults hold.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub events: Option<Events>,

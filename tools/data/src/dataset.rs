@@ -1,5 +1,7 @@
 //! Examples in memory.
 
+use std::collections::BTreeSet;
+
 use thumbnet::classic::scaling::Moments;
 use thumbnet::window::Shape;
 use thumbnet_build::{About, Scaling, Task};
@@ -18,7 +20,7 @@ pub struct Dataset {
     pub shape: Shape,
     /// The examples, back to back.
     pub inputs: Vec<f32>,
-    /// The table column behind each channel; empty for images.
+    /// The table column or the statistic behind each channel; empty for images and sound.
     pub features: Vec<String>,
     /// The right answers.
     pub targets: Targets,
@@ -70,7 +72,8 @@ pub struct Groups {
     pub names: Vec<String>,
 }
 
-/// The rows of a table behind one example, numbered from 1 as an editor shows them.
+/// The rows of a table behind one example, numbered from 1 as an editor shows them, or the readings
+/// of a recording.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Origin {
     /// The first row.
@@ -154,7 +157,7 @@ impl Dataset {
     }
 
     /// All that is known of the examples at `indices` but their values.
-    pub(crate) fn without_inputs(&self, indices: &[usize]) -> Self {
+    pub fn without_inputs(&self, indices: &[usize]) -> Self {
         Self {
             shape: self.shape,
             inputs: vec![],
@@ -223,10 +226,38 @@ impl Dataset {
         let (features, target) = (self.features.clone(), self.class_column.clone());
         let light = || self.examples().filter(|image| has_light_border(image, self.shape, 0.0));
         let dark_background = self.is_images() && light().count() * 20 < self.len();
-        let windowed = self.groups.as_ref().filter(|_| self.shape.pixels() > 1);
-        let group = windowed.map(|groups| groups.column.clone());
-        let ranges = ranges(&self.inputs, self.shape.channels);
-        About { task, features, target, group, ranges, dark_background, ..About::default() }
+        let group = self
+            .groups
+            .as_ref()
+            .filter(|_| self.is_signal() || self.shape.pixels() > 1)
+            .map(|it| it.column.clone());
+        About {
+            task,
+            features,
+            target,
+            known_groups: if group.is_some() { self.group_names() } else { vec![] },
+            group,
+            ranges: ranges(&self.inputs, self.shape.channels),
+            dark_background,
+            front: self.takes.as_ref().map(|takes| takes.front.clone()),
+            slides: self.takes.as_ref().is_some_and(Takes::slide),
+            ..About::default()
+        }
+    }
+
+    /// Whether the examples are stretches of time.
+    pub fn is_signal(&self) -> bool {
+        self.takes.is_some() || self.origins.iter().any(|origin| origin.first < origin.last)
+    }
+
+    /// The groups that have examples.
+    pub fn group_names(&self) -> Vec<String> {
+        let present = BTreeSet::from_iter(self.origins.iter().filter_map(|origin| origin.group));
+        let names = self
+            .groups
+            .iter()
+            .flat_map(|groups| present.iter().map(|&it| &groups.names[it as usize]));
+        names.cloned().collect()
     }
 }
 

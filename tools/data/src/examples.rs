@@ -2,6 +2,7 @@
 
 use anyhow::{Result, ensure};
 use thumbnet_build::Task;
+use thumbnet_build::signal::Front;
 
 use crate::dataset::{Dataset, MAX_VALUES, Origin, Targets, transpose_each};
 use crate::expected::Expected;
@@ -9,6 +10,7 @@ use crate::options::Options;
 use crate::range;
 use crate::score::Score;
 use crate::states::States;
+use crate::takes::Takes;
 use crate::window::Windows;
 
 /// The values in one batch, which takes 64 MiB.
@@ -41,6 +43,22 @@ impl Examples {
         let Windows { mut starts, outline } = Windows::over(&rows, length, options)?;
         starts.iter_mut().for_each(|start| *start *= rows.shape.channels);
         Ok(Self { outline, values: rows.inputs, starts, transposed: false })
+    }
+
+    /// The examples that `outline` describes, which begin at these `starts` of `values`.
+    pub(crate) fn at(outline: Dataset, values: Vec<f32>, starts: Vec<usize>) -> Self {
+        Self { outline, values, starts, transposed: false }
+    }
+
+    /// All that is known of them but their values.
+    pub fn outline(&self) -> &Dataset {
+        &self.outline
+    }
+
+    /// The examples at `indices`.
+    pub fn subset(self, indices: &[usize]) -> Self {
+        let starts = indices.iter().map(|&index| self.starts[index]).collect();
+        Self { outline: self.outline.without_inputs(indices), starts, ..self }
     }
 
     /// The same examples in the layout of `model`'s input.
@@ -138,6 +156,10 @@ impl Examples {
     /// Refuses examples that are far from the range that `model` was made for, or that its input
     /// would mostly clip.
     pub fn check_range(&self, model: &Expected) -> Result<()> {
+        // A WAV file has no units to mistake.
+        if let Some(Takes { front: Front::Audio(_), .. }) = self.outline.takes {
+            return Ok(());
+        }
         let length = self.outline.shape.values();
         let sample = self.sample((BATCH_VALUES / 4 / length).clamp(range::ENOUGH * 2, 5000));
         range::check(model, &sample, &self.outline)

@@ -16,6 +16,8 @@ pub struct Expected<'a> {
     pub element: Element,
     /// The number of values in its first output.
     pub outputs: usize,
+    /// Whether it remembers its earlier inputs.
+    pub has_state: bool,
 }
 
 impl<'a> Expected<'a> {
@@ -30,7 +32,13 @@ impl<'a> Expected<'a> {
             axes => axes,
         };
         let (element, outputs) = (graph[input].element, graph[output].values());
-        Ok(Self { about: &model.about, axes, element, outputs })
+        Ok(Self {
+            about: &model.about,
+            axes,
+            element,
+            outputs,
+            has_state: !graph.states.is_empty(),
+        })
     }
 
     /// The shape of an example, with its channels last.

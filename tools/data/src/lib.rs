@@ -1,4 +1,4 @@
-//! Reads tables, images and signals for thumbnet's tools.
+//! Reads recordings, tables and images for thumbnet's tools.
 //!
 //! A [`Source`] is a path with the options that say how to read it. It gives a [`Dataset`] to
 //! train on, or the [`Examples`] that an existing model expects, whose answers [`Score`] then marks.
@@ -28,11 +28,11 @@ pub use dataset::{Dataset, Groups, Origin, Targets};
 pub use examples::Examples;
 pub use expected::Expected;
 pub use message::{Figure, Percent};
-pub use options::{Goal, Options};
+pub use options::{Goal, Options, Span};
 pub use recording::{Label, Recording};
-pub use score::{Answer, ClassMarks, Detection, EventMarks, Score};
+pub use score::{Answer, ClassMarks, Detection, EventMarks, Novelty, Score};
 pub use source::Source;
 pub use split::Split;
 pub use states::States;
-pub use takes::{Cut, Take, Takes};
+pub use takes::{Cut, Learners, Take, Takes};
 pub use thumbnet::math::argmax as winner;

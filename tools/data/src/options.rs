@@ -1,7 +1,8 @@
 //! The options that say how to read data.
 
-use std::num::NonZeroUsize;
+use std::num::{NonZeroU32, NonZeroUsize};
 use std::path::PathBuf;
+use std::str::FromStr;
 
 use clap::builder::BoolishValueParser;
 use thumbnet::window::Shape;
@@ -26,15 +27,19 @@ pub struct Options {
     #[arg(long, value_name = "yes|no", value_parser = BoolishValueParser::new())]
     #[arg(hide_possible_values = true, help_heading = "Data")]
     pub header: Option<bool>,
-    /// A column of recordings or subjects, which no window or split divides
-    #[arg(long, value_name = "COLUMN", help_heading = "Data")]
+    /// Who or what the data is of, which no window or split divides: a column, or a part of each
+    /// file's name, as `name:2` is in 7_alice_0.wav and `person` is in person03_left.csv
+    #[arg(long, value_name = "COLUMN|PART", help_heading = "Data")]
     pub group: Option<String>,
-    /// Read the table as a time series, in windows of this many rows
-    #[arg(long, value_name = "ROWS", help_heading = "Data")]
-    pub window: Option<NonZeroUsize>,
-    /// Rows from one window to the next [default: a quarter of the window]
-    #[arg(long, value_name = "ROWS", help_heading = "Data")]
-    pub stride: Option<NonZeroUsize>,
+    /// Cut a time series or takes into windows of this many rows, or of a time such as 1.5s
+    #[arg(long, value_name = "ROWS|TIME", help_heading = "Data")]
+    pub window: Option<Span>,
+    /// From one window to the next [default: a quarter of the window]
+    #[arg(long, value_name = "ROWS|TIME", help_heading = "Data")]
+    pub stride: Option<Span>,
+    /// Readings in a second, which makes a table a recording [default: from a take's clock]
+    #[arg(long, value_name = "HERTZ", value_parser = parse_rate, help_heading = "Data")]
+    pub rate: Option<f32>,
     /// Leave out the takes that are shorter than a window
     #[arg(long, help_heading = "Data")]
     pub skip_short: bool,
@@ -61,6 +66,49 @@ pub struct Options {
     /// Accept data that is far from the range that the model was made for
     #[arg(long, help_heading = "Data")]
     pub extrapolate: bool,
+}
+
+/// A length along a signal.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Span {
+    /// Rows of a table, or samples of sound at the front end's rate.
+    Readings(NonZeroUsize),
+    /// A time.
+    Seconds(f32),
+}
+
+impl Span {
+    /// Its readings at this `rate`, which are not none.
+    pub fn readings(self, rate: Option<f32>) -> anyhow::Result<usize> {
+        match (self, rate) {
+            (Self::Readings(readings), _) => Ok(readings.get()),
+            (Self::Seconds(seconds), Some(rate)) => Ok(((seconds * rate).round() as usize).max(1)),
+            (Self::Seconds(seconds), None) => {
+                anyhow::bail!("{seconds} s needs a rate; give --rate, or a number of rows")
+            }
+        }
+    }
+}
+
+impl FromStr for Span {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let time =
+            |unit, per_second: f32| Some(parse_rate(text.strip_suffix(unit)?).ok()? / per_second);
+        let seconds = time("ms", 1000.0).or(time("s", 1.0)).map(Self::Seconds);
+        let readings = text.parse::<NonZeroU32>().ok().and_then(|count| count.try_into().ok());
+        seconds
+            .or(readings.map(Self::Readings))
+            .ok_or("give a number of rows from 1, or a time such as 1.5s or 500ms")
+    }
+}
+
+fn parse_rate(text: &str) -> Result<f32, &'static str> {
+    text.parse()
+        .ok()
+        .filter(|rate| (1e-6..=1e6).contains(rate))
+        .ok_or("give a number above 0, up to 1000000")
 }
 
 /// What is to be learned from data.

@@ -13,13 +13,14 @@ use crate::expected::Expected;
 use crate::message::quote;
 use crate::options::{Goal, Options};
 use crate::read::{self, Request};
+use crate::takes::{Found, Learners};
 use crate::{clocks, precision, targets};
 
 /// Where data is, and how to read it.
 #[derive(Clone, Debug, clap::Args)]
 pub struct Source {
-    /// A CSV, TSV, zip-digits, IDX or .npy file (gzipped or not), a picture, or a folder with a
-    /// folder of pictures for each class; `mnist` and `mnist-test` are built in
+    /// A folder with a folder of WAV files, CSV files or pictures for each class; one recording or
+    /// picture; or a CSV, TSV, zip-digits, IDX or .npy file (gzipped or not); `mnist` and `mnist-test` are built in
     #[arg(value_name = "DATA")]
     pub data: PathBuf,
     /// How to read it.
@@ -50,7 +51,12 @@ impl Source {
 
     /// Reads examples to fit a new model to.
     pub fn read(&self, goal: Goal) -> Result<Dataset> {
-        self.named(self.read_new(goal))
+        self.read_to_fit(goal, &Learners { convolve: true, ..Learners::default() })
+    }
+
+    /// As [`read`](Self::read), with recordings through a front end that suits the `learners`.
+    pub fn read_to_fit(&self, goal: Goal, learners: &Learners) -> Result<Dataset> {
+        self.named(self.read_new(goal, learners))
     }
 
     /// Reads examples in the layout of the model's input, as real values that are not yet scaled.
@@ -77,21 +83,40 @@ impl Source {
             about.task = Task::Anomaly { threshold: 0.0 };
         }
         let axes = &[shape.height, shape.width, shape.channels];
-        self.read_as(&Expected { about: &about, axes, element: Element::F32, outputs: 0 }, true)
+        let model =
+            Expected { about: &about, axes, element: Element::F32, outputs: 0, has_state: false };
+        let mut test = self.read_as(&model, true)?;
+        if let Some((test, training)) = test.takes.as_mut().zip(training.takes.as_ref()) {
+            test.other_front.clone_from(&training.other_front);
+        }
+        Ok(test)
+    }
+
+    /// The rows in a window of a table that has no rate.
+    fn window(&self) -> Result<Option<usize>> {
+        self.options.window.map(|window| window.readings(None)).transpose()
     }
 
     fn named<T>(&self, result: Result<T>) -> Result<T> {
         result.with_context(|| self.data.display().to_string())
     }
 
-    fn read_new(&self, goal: Goal) -> Result<Dataset> {
+    fn read_new(&self, goal: Goal, learners: &Learners) -> Result<Dataset> {
         let options = &self.options;
         ensure!(
             options.pixels.is_none() && options.classes.is_empty(),
             "--pixels and --classes are for imported models; a new model takes pixels from -1 to \
              1, and its classes from the data"
         );
-        let request = Request { options, model: None, labelled: goal != Goal::Unlabelled };
+        if let Some(found) = Found::at(&self.data, options, learners.front.as_ref())? {
+            return found.read_new(goal, learners, options);
+        }
+        ensure!(
+            learners.front.is_none(),
+            "--front is for recordings of its own kind, and this is other data"
+        );
+        let request =
+            Request { options, model: None, labelled: goal != Goal::Unlabelled, timed: false };
         let mut raw = read::read(&self.data, &request)?;
         let (targets, mut exact) = (targets::for_goal(&raw, goal)?, std::mem::take(&mut raw.exact));
         let mut rows = raw.into_dataset(targets, (-1.0, 1.0));
@@ -102,7 +127,7 @@ impl Source {
             );
         }
         if options.features.is_empty() && !rows.features.is_empty() {
-            clocks::remove(&mut rows, &mut exact, options)?;
+            clocks::remove(&mut rows, &mut exact, &options.keep, options.window.is_some())?;
         }
         let channels = rows.shape.channels;
         for channel in 0..channels.min(exact.len()) {
@@ -114,8 +139,7 @@ impl Source {
         }
         drop(exact);
 
-        let mut data =
-            Examples::new(rows, options.window.map(usize::from), options)?.into_dataset()?;
+        let mut data = Examples::new(rows, self.window()?, options)?.into_dataset()?;
         if let Some(shape) = options.shape {
             let found = data.shape.values();
             ensure!(
@@ -130,7 +154,15 @@ impl Source {
 
     fn conform(&self, model: &Expected, labelled: bool) -> Result<Examples> {
         let options = &self.options;
-        let mut raw = read::read(&self.data, &Request { options, model: Some(model), labelled })?;
+        if let Some(found) = Found::at(&self.data, options, model.about.front.as_ref())? {
+            let examples = found.read_for(model, labelled, options)?;
+            if !options.extrapolate && !model.is_detector() {
+                examples.check_range(model)?;
+            }
+            return Ok(examples);
+        }
+        let request = Request { options, model: Some(model), labelled, timed: false };
+        let mut raw = read::read(&self.data, &request)?;
         let targets =
             if labelled { targets::for_model(&raw, model, options)? } else { Targets::None };
         if labelled && matches!(model.about.task, Task::Anomaly { .. }) {
@@ -147,7 +179,7 @@ impl Source {
         let wanted = model.shape();
         let series = !rows.features.is_empty() && rows.shape.channels == wanted.channels;
         let length = series.then_some(wanted.pixels()).filter(|&length| length > 1);
-        let length = options.window.map(usize::from).or(length);
+        let length = self.window()?.or(length);
         let examples = Examples::new(rows, length, options)?.arranged_for(model)?;
         if !options.extrapolate && !model.is_detector() {
             examples.check_range(model)?;

@@ -27,7 +27,8 @@ impl Dataset {
         let advice = "add data, or give --validation 0";
         ensure!(
             !train.is_empty() && (share == 0.0 || !validation.is_empty()),
-            "there are too few separate examples to hold some out; {advice}"
+            "there are too few separate {} to hold some out; {advice}",
+            self.unit_name()
         );
         let learned = BTreeSet::from_iter(train.labels().unwrap_or_default());
         if let Some(&class) =
@@ -44,7 +45,7 @@ impl Dataset {
     /// The splits of a cross-validation.
     pub fn folds(&self, folds: usize, stratified: bool, seed: u64) -> Result<Vec<Split>> {
         let units = self.units().1.len();
-        let unit = if self.is_grouped() { "groups" } else { "examples" };
+        let unit = self.unit_name();
         ensure!(folds >= 2, "cross-validation needs at least 2 folds");
         ensure!(
             units >= folds,
@@ -63,11 +64,11 @@ impl Dataset {
 
     /// Splits the examples, with each class in proportion if `stratified`.
     ///
-    /// A group stays on one side. Windows without groups are held out as one stretch of time for
+    /// A group or a take stays on one side. Windows without groups are held out as one stretch of time for
     /// each class, and a window that shares a row with that stretch is on neither side.
     pub fn split(&self, validation: Validation, stratified: bool, seed: u64) -> Split {
         let labels = self.labels().filter(|_| stratified);
-        let windows = self.origins.iter().any(|origin| origin.first < origin.last);
+        let windows = self.is_signal() && self.takes.is_none();
         let held = if windows && !self.is_grouped() {
             self.stretches(validation, labels)
         } else {
@@ -90,17 +91,28 @@ impl Dataset {
         self.origins.first().is_some_and(|origin| origin.group.is_some())
     }
 
-    /// The unit, a group or a lone example, that each example is in, and each unit's first example.
+    fn unit_name(&self) -> &'static str {
+        match (self.is_grouped(), &self.takes) {
+            (true, _) => "groups",
+            (false, Some(_)) => "takes",
+            (false, None) => "examples",
+        }
+    }
+
+    /// The unit, a group, a take or a lone example, that each example is in, and each unit's first example.
     fn units(&self) -> (Vec<usize>, Vec<usize>) {
-        if !self.is_grouped() {
+        if !self.is_grouped() && self.takes.is_none() {
             return ((0..self.len()).collect(), (0..self.len()).collect());
         }
         let (mut numbers, mut firsts) = (BTreeMap::new(), Vec::new());
         let units = self.origins.iter().enumerate().map(|(index, origin)| {
-            *numbers.entry(origin.group).or_insert_with(|| {
-                firsts.push(index);
-                firsts.len() - 1
-            })
+            let take = || self.takes.as_ref().map(|takes| takes.cuts[index].take);
+            *numbers.entry(origin.group.map(|group| group as usize).or_else(take)).or_insert_with(
+                || {
+                    firsts.push(index);
+                    firsts.len() - 1
+                },
+            )
         });
         (units.collect(), firsts)
     }

@@ -24,7 +24,8 @@ impl Windows {
     /// two groups.
     pub fn over(rows: &Dataset, length: usize, options: &Options) -> Result<Self> {
         ensure!(!rows.origins.is_empty(), "--window needs a table with one row for each moment");
-        let stride = options.stride.map_or(length.div_ceil(4), usize::from);
+        let stride =
+            options.stride.map_or(Ok(length.div_ceil(4)), |stride| stride.readings(None))?;
         let kind = |row: usize| (rows.labels().map(|labels| labels[row]), rows.origins[row].group);
         let numbers = Vec::from_iter(0..rows.len());
         let (runs, short): (Vec<_>, Vec<_>) =

@@ -13,7 +13,6 @@ use thumbnet::window::Shape;
 use self::pattern::{Pattern, dependence};
 use crate::dataset::{Dataset, Targets};
 use crate::message::quote;
-use crate::options::Options;
 use crate::read::{fold, words};
 
 /// Words that name only an id or a clock, and words that may also name a measurement.
@@ -42,11 +41,25 @@ struct Table<'a> {
     windowed: bool,
 }
 
+/// Whether a name is a clock's and nothing else's, as "Time (s)" is and "response time" is not.
+pub fn is_clock_name(name: &str) -> bool {
+    let among = |list: &str, word: &String| list.split(' ').any(|known| known == word);
+    let words = words(name);
+    let is_hint = |word: &String| among(CLOCK_HINTS, word) || among("µs μs nanos stamp", word);
+    words.iter().any(|word| among(CLOCKS, word)) || (!words.is_empty() && words.iter().all(is_hint))
+}
+
 /// Removes the ids and clocks from `data`, and from the `exact` values of its inputs.
-pub fn remove(data: &mut Dataset, exact: &mut Vec<f64>, options: &Options) -> Result<()> {
-    let table = Table { data, exact, windowed: options.window.is_some() };
+/// Those to `keep` stay.
+pub fn remove(
+    data: &mut Dataset,
+    exact: &mut Vec<f64>,
+    keep: &[String],
+    windowed: bool,
+) -> Result<()> {
+    let table = Table { data, exact, windowed };
     let verdict = |(column, name): (usize, &String)| {
-        let is_kept = options.keep.iter().any(|kept| fold(kept) == fold(name));
+        let is_kept = keep.iter().any(|kept| fold(kept) == fold(name));
         if is_kept { Verdict::Input } else { table.judge(column) }
     };
     let verdicts = Vec::from_iter(data.features.iter().enumerate().map(verdict));

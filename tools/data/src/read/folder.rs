@@ -18,7 +18,7 @@ use crate::message::list;
 const LITTER: [&str; 3] = ["thumbs.db", "desktop.ini", "__macosx"];
 /// The extensions, or whole names, of the notes and models that people keep with pictures.
 const COMPANIONS: &str =
-    "txt md csv tsv json xml yaml yml toml log html py safetensors tflite onnx readme license";
+    "txt md csv tsv json xml yaml yml toml log html py safetensors tflite onnx readme license aup3";
 
 /// Whether a file is known by its name not to be a picture. Any other must be one.
 pub fn passes_over(file: &Path) -> bool {
@@ -64,15 +64,15 @@ pub fn read(folder: &Path, request: &Request) -> Result<Raw> {
 /// The pictures in `folder`, and the class of each if they are in folders of their own.
 fn find_pictures(folder: &Path) -> Result<(Vec<PathBuf>, Option<Column>)> {
     let mut others = Vec::new();
-    let (classes, mut files) = entries(folder, &mut others)?;
+    let (classes, mut files) = pictures_in(folder, &mut others)?;
     if let (Some(file), false) = (files.first(), classes.is_empty()) {
         bail!("{} is in no class's folder; move it into one, or away", file.display());
     }
     let mut labels = Column::new("folder");
     for class in &classes {
-        let (folders, pictures) = entries(class, &mut others)?;
+        let (folders, pictures) = pictures_in(class, &mut others)?;
         if let Some(inner) = folders.first() {
-            bail!("{} is a folder, and a class's folder holds only pictures", inner.display());
+            bail!("{} is a folder, and a class's folder holds only files", inner.display());
         }
         ensure!(!pictures.is_empty(), "{} holds no pictures", class.display());
         for file in pictures {
@@ -80,7 +80,10 @@ fn find_pictures(folder: &Path) -> Result<(Vec<PathBuf>, Option<Column>)> {
             labels.push(files.len(), &class.file_name().unwrap_or_default().to_string_lossy());
         }
     }
-    ensure!(!files.is_empty(), "the folder holds no pictures and no folders of them");
+    ensure!(
+        !files.is_empty(),
+        "the folder holds no pictures or recordings, and no folders of them"
+    );
     if !others.is_empty() {
         eprintln!("Left out what is not a picture: {}.", list(&names_within(folder, &others)));
     }
@@ -88,7 +91,14 @@ fn find_pictures(folder: &Path) -> Result<(Vec<PathBuf>, Option<Column>)> {
 }
 
 /// The folders and the pictures in `folder`, in order. Its other files join `others`.
-fn entries(folder: &Path, others: &mut Vec<PathBuf>) -> Result<(Vec<PathBuf>, Vec<PathBuf>)> {
+fn pictures_in(folder: &Path, others: &mut Vec<PathBuf>) -> Result<(Vec<PathBuf>, Vec<PathBuf>)> {
+    let (folders, mut files) = entries(folder)?;
+    others.extend(files.extract_if(.., |file| passes_over(file)));
+    Ok((folders, files))
+}
+
+/// The folders and the files in `folder`, in order, but for hidden ones and litter.
+pub fn entries(folder: &Path) -> Result<(Vec<PathBuf>, Vec<PathBuf>)> {
     let mut paths = Vec::new();
     for entry in folder.read_dir()? {
         let entry = entry?;
@@ -98,7 +108,6 @@ fn entries(folder: &Path, others: &mut Vec<PathBuf>) -> Result<(Vec<PathBuf>, Ve
         }
     }
     paths.sort();
-    others.extend(paths.extract_if(.., |path| passes_over(path) && !path.is_dir()));
     Ok(paths.into_iter().partition(|path| path.is_dir()))
 }
 

@@ -21,12 +21,13 @@ use anyhow::{Result, ensure};
 use self::array::Array;
 pub use self::column::{Cells, Column};
 pub use self::file::{load, text};
-pub use self::folder::passes_over;
+pub use self::folder::{entries, passes_over};
 pub use self::names::{fold, spelling, words};
 pub use self::numbers::number;
 pub use self::raw::Raw;
 pub use self::request::Request;
 use crate::options::Options;
+use crate::recording::Label;
 
 pub fn read(path: &Path, request: &Request) -> Result<Raw> {
     if let Some((images, labels)) = path.to_str().and_then(file::built_in) {
@@ -58,5 +59,6 @@ pub fn paths(path: &Path, options: &Options) -> Vec<PathBuf> {
     if path.to_str().and_then(file::built_in).is_some() {
         return vec![];
     }
-    [path.to_owned()].into_iter().chain(array::labels_path(path, options)).collect()
+    let labels = [array::labels_path(path, options), Label::track_beside(path)];
+    [path.to_owned()].into_iter().chain(labels.into_iter().flatten()).collect()
 }

@@ -12,6 +12,8 @@ pub struct Raw {
     pub exact: Vec<f64>,
     /// The target columns.
     pub answers: Vec<Column>,
+    /// The first column that is named like a clock, if it was asked for.
+    pub clock: Option<Column>,
     /// Whether the values are pixels from 0 to 255.
     pub pixels: bool,
     /// Whether these are the built-in digits, which run from -1 to 1 like the zip digits.
@@ -20,7 +22,7 @@ pub struct Raw {
 
 impl Raw {
     pub fn new(data: Dataset, answers: Vec<Column>) -> Self {
-        Self { data, exact: vec![], answers, pixels: false, digits: false }
+        Self { data, exact: vec![], answers, clock: None, pixels: false, digits: false }
     }
 
     /// The examples, with pixels spread from `black` to `white`.

@@ -11,6 +11,8 @@ pub struct Request<'a> {
     pub model: Option<&'a Expected<'a>>,
     /// Whether targets are wanted.
     pub labelled: bool,
+    /// Whether a table's clock is wanted.
+    pub timed: bool,
 }
 
 impl Request<'_> {

@@ -10,6 +10,7 @@ use super::column::Column;
 use super::names::fold;
 use super::raw::Raw;
 use super::request::Request;
+use crate::clocks::is_clock_name;
 use crate::dataset::{Dataset, Groups, Origin, Targets};
 use crate::message::{list, quote};
 
@@ -18,12 +19,13 @@ pub struct Roles {
     pub features: Vec<usize>,
     targets: Vec<usize>,
     group: Option<usize>,
+    clock: Option<usize>,
 }
 
 impl Roles {
     /// zip's layout: a label, then the pixels.
     pub fn label_first(width: usize) -> Self {
-        Self { features: (1..width).collect(), targets: vec![0], group: None }
+        Self { features: (1..width).collect(), targets: vec![0], group: None, clock: None }
     }
 
     /// Finds the columns of `request` among `names`, in any letter case.
@@ -50,7 +52,12 @@ impl Roles {
 
         let wanted = request.feature_names();
         if !has_header && options.features.is_empty() && names.len() == wanted.len() {
-            return Ok(Self { features: (0..names.len()).collect(), targets: vec![], group: None });
+            return Ok(Self {
+                features: (0..names.len()).collect(),
+                targets: vec![],
+                group: None,
+                clock: None,
+            });
         }
         let usual =
             || Vec::from_iter(request.usual_targets().iter().find_map(|name| find(name).ok()));
@@ -93,12 +100,13 @@ impl Roles {
             Some(&both) => bail!("column {} is both an input and a target", quote(&names[both])),
             None => targets,
         };
-        Ok(Self { features, targets, group })
+        let clock = names.iter().position(|name| request.timed && is_clock_name(name));
+        Ok(Self { features, targets, group, clock })
     }
 
-    /// The columns that are read as text: the targets, then the group.
+    /// The columns that are read as text: the targets, then the group, then the clock.
     pub fn text_columns(&self, names: &[String]) -> Vec<(usize, Column)> {
-        let columns = self.targets.iter().chain(&self.group);
+        let columns = self.targets.iter().chain(&self.group).chain(&self.clock);
         columns.map(|&column| (column, Column::headed(&names[column]))).collect()
     }
 
@@ -113,6 +121,7 @@ impl Roles {
     ) -> Result<Raw> {
         rows.first().context("there are no rows of data")?;
         let mut answers = Vec::from_iter(texts.into_iter().map(|(_, column)| column));
+        let clock = self.clock.and_then(|_| answers.pop());
         let (groups, members) = match self.group.and_then(|_| answers.pop()) {
             Some(column) => {
                 let distinct = column.distinct()?;
@@ -134,6 +143,6 @@ impl Roles {
             ..Dataset::new(Shape::flat(self.features.len()), rounded, Targets::None)
         };
         let exact = if request.model.is_none() { inputs } else { vec![] };
-        Ok(Raw { exact, ..Raw::new(data, answers) })
+        Ok(Raw { exact, clock, ..Raw::new(data, answers) })
     }
 }

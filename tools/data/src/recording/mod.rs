@@ -1,51 +1,54 @@
 //! One recording, as the samples that a front end takes.
 
 mod labels;
+mod readings;
 mod resample;
 mod wav;
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use thumbnet_build::About;
-use thumbnet_build::graph::Element;
-use thumbnet_build::signal::{Front, Sensor};
+use thumbnet_build::signal::Front;
 
 pub use self::labels::Label;
+pub(crate) use self::readings::Readings;
 use self::resample::Resampled;
-use self::wav::Wav;
-use crate::expected::Expected;
+pub(crate) use self::wav::{Wav, recognises as is_wav};
 use crate::options::Options;
-use crate::read::{self, Request};
 
 /// The blocks of a recording, as [`Listener::push`](thumbnet_build::signal::Listener::push) takes
 /// them. A WAV file of any length is read in bounded memory. It ends after an error.
 pub struct Recording {
-    path: PathBuf,
-    front: Front,
-    blocks: Box<dyn Iterator<Item = Result<Vec<f32>>>>,
+    blocks: Box<dyn Iterator<Item = Result<Vec<i16>>>>,
 }
 
 impl Recording {
     /// Opens a WAV file for a front end of sound, or a table for that of a sensor.
     ///
     /// Sound is brought to the front end's rate and to 16 bits. Of several channels, one is read:
-    /// the first, unless [`Options::channel`] names another.
+    /// the first, unless [`Options::channel`] names another. A table is brought to that rate
+    /// if [`Options::rate`] or its clock gives its own.
     pub fn open(path: impl AsRef<Path>, front: &Front, options: &Options) -> Result<Self> {
-        let path = path.as_ref();
-        let blocks = || -> Result<Box<dyn Iterator<Item = _>>> {
-            Ok(match front {
-                Front::Audio(audio) => match Wav::open(path, options.channel)? {
-                    wav if wav.rate == audio.rate => Box::new(wav),
-                    wav => Box::new(Resampled::new([wav.rate, audio.rate], 1, wav)?),
-                },
-                Front::Sensor(sensor) => {
-                    Box::new(std::iter::once(Ok(readings(path, sensor, options)?)))
-                }
-            })
+        let name = path.as_ref().display().to_string();
+        let blocks = Self::unnamed(path.as_ref(), front, options).context(name.clone())?;
+        Ok(Self { blocks: Box::new(blocks.map(move |block| block.with_context(|| name.clone()))) })
+    }
+
+    /// As [`open`](Self::open), with errors that do not name the file.
+    pub(crate) fn unnamed(path: &Path, front: &Front, options: &Options) -> Result<Self> {
+        let real: Box<dyn Iterator<Item = Result<Vec<f32>>>> = match front {
+            Front::Audio(audio) => match Wav::open(path, options.channel)? {
+                wav if wav.rate == audio.rate => Box::new(wav),
+                wav => Box::new(Resampled::new([wav.rate, audio.rate], 1, wav)?),
+            },
+            Front::Sensor(sensor) => {
+                let mut readings = Readings::read_for(path, options, sensor, &About::default())?;
+                Box::new([Ok(readings.take_values(sensor.rate, options)?)].into_iter())
+            }
         };
-        let blocks = blocks().with_context(|| path.display().to_string())?;
-        Ok(Self { path: path.into(), front: front.clone(), blocks })
+        let front = front.clone();
+        Ok(Self { blocks: Box::new(real.map(move |block| Ok(front.encode(&block?)))) })
     }
 
     /// All of its samples at once.
@@ -65,21 +68,6 @@ impl Iterator for Recording {
         if block.is_err() {
             self.blocks = Box::new(std::iter::empty());
         }
-        Some(
-            block
-                .map(|real| self.front.encode(&real))
-                .with_context(|| self.path.display().to_string()),
-        )
+        Some(block)
     }
-}
-
-fn readings(path: &Path, sensor: &Sensor, options: &Options) -> Result<Vec<f32>> {
-    ensure!(!wav::recognises(path)?, "this is sound, and the model takes a table of readings");
-    let features = sensor.channels.iter().map(|channel| channel.name.clone()).collect();
-    let (about, wanted) = (About { features, ..About::default() }, sensor.channels.len());
-    let model = Expected { about: &about, axes: &[wanted], element: Element::F32, outputs: 0 };
-    let data = read::read(path, &Request { options, model: Some(&model), labelled: false })?.data;
-    let given = data.features.len();
-    ensure!(given == wanted, "it has {given} columns of readings, and the model takes {wanted}");
-    Ok(data.inputs)
 }

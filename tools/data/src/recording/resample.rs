@@ -1,5 +1,7 @@
 //! Blocks of samples at another rate.
 
+use std::collections::VecDeque;
+
 use anyhow::Result;
 use rubato::audioadapter_buffers::direct::InterleavedSlice;
 use rubato::{Fft, FixedSync, Resampler, WindowFunction};
@@ -14,7 +16,7 @@ pub struct Resampled<Source> {
     first: Vec<f32>,
     last: Vec<f32>,
     /// Input less `first`, since the resampler starts from zeros.
-    waiting: Vec<f32>,
+    waiting: VecDeque<f32>,
     /// The samples of each channel that have come in, and that the resampler has given.
     taken: u64,
     given: u64,
@@ -28,7 +30,7 @@ impl<Source: Iterator<Item = Result<Vec<f32>>>> Resampled<Source> {
         let chunk = (512 * from).div_ceil(from.min(to)).min(from.max(16));
         let window = WindowFunction::BlackmanHarris2;
         let resampler = Fft::new_custom(from, to, chunk, 1, channels, window, FixedSync::Both)?;
-        let (source, first, last, waiting) = (source.fuse(), vec![], vec![], vec![]);
+        let (source, first, last, waiting) = (source.fuse(), vec![], vec![], VecDeque::new());
         Ok(Self { source, resampler, rates, first, last, waiting, taken: 0, given: 0 })
     }
 
@@ -56,7 +58,7 @@ impl<Source: Iterator<Item = Result<Vec<f32>>>> Resampled<Source> {
         if self.given >= end {
             return Ok(None);
         }
-        let input = InterleavedSlice::new(&self.waiting, channels, chunk)?;
+        let input = InterleavedSlice::new(self.waiting.make_contiguous(), channels, chunk)?;
         let output = self.resampler.process(&input, None)?.take_data();
         self.waiting.drain(..chunk * channels);
 

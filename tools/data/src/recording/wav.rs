@@ -47,7 +47,7 @@ impl Wav {
         ensure!(!path.is_file() || file.metadata()?.len() > 0, "the file is empty");
         ensure!(
             !path.is_file() || recognises(path)?,
-            "this is not a WAV file, and the model takes sound; save it as WAV"
+            "this is not a WAV file; save the sound as WAV"
         );
         let stream = MediaSourceStream::new(Box::new(file), Default::default());
         let reader = WavReader::try_new(stream, Default::default()).map_err(explain)?;
@@ -80,6 +80,11 @@ impl Wav {
             read: 0,
             silent: vec![true; channels],
         })
+    }
+
+    /// The seconds that its header promises, or zero.
+    pub fn length(&self) -> f64 {
+        self.seconds(self.promised.unwrap_or(0))
     }
 
     fn block(&mut self) -> Result<Option<Vec<f32>>> {

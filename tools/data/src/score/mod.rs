@@ -4,6 +4,7 @@ mod answer;
 mod classes;
 mod detection;
 mod events;
+mod novelty;
 
 use std::fmt;
 
@@ -16,6 +17,7 @@ pub use self::answer::Answer;
 pub use self::classes::ClassMarks;
 pub use self::detection::Detection;
 pub use self::events::EventMarks;
+pub use self::novelty::Novelty;
 use crate::dataset::{Dataset, Targets};
 use crate::message::{Figure, Percent};
 use crate::states::States;

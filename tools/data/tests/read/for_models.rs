@@ -12,7 +12,7 @@ fn read(content: impl AsRef<[u8]>, options: &str, model: &Expected) -> Result<Da
 }
 
 fn expecting<'a>(about: &'a About, axes: &'a [usize], outputs: usize) -> Expected<'a> {
-    Expected { about, axes, element: Element::F32, outputs }
+    Expected { about, axes, element: Element::F32, outputs, has_state: false }
 }
 
 #[test]

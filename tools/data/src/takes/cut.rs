@@ -1,0 +1,124 @@
+//! Takes to examples of features.
+
+use anstream::eprintln;
+use anyhow::{Result, bail, ensure};
+use thumbnet_build::signal::Front;
+
+use super::divide::Piece;
+use super::{Cut, Take, choose};
+use crate::dataset::MAX_VALUES;
+use crate::message::quote;
+
+/// The short takes that a message names.
+const SHOWN: usize = 10;
+
+/// How examples are cut from takes.
+pub struct Cutting {
+    pub front: Front,
+    /// The frames in an example.
+    pub frames: usize,
+    /// The frames from one window to the next.
+    pub stride: usize,
+    /// Whether a short take is one example.
+    pub whole: bool,
+    /// The fewest readings that a take may have.
+    pub least: usize,
+}
+
+/// The features of some examples, which may overlap.
+#[derive(Default)]
+pub struct Features {
+    pub cuts: Vec<Cut>,
+    pub values: Vec<f32>,
+    /// Where each example starts in `values`.
+    pub starts: Vec<usize>,
+}
+
+impl Cutting {
+    /// The readings in an example.
+    pub fn window(&self) -> usize {
+        self.front.samples_for(self.frames)
+    }
+
+    /// Drops the gaps that are too short to use. Refuses to lose a take, unless told to `skip` it.
+    pub fn drop_short(&self, pieces: &mut Vec<Piece>, skip: bool) -> Result<()> {
+        let (window, length) = (self.window(), |piece: &Piece| piece.take.length(&self.front));
+        pieces.retain(|piece| !piece.is_gap || length(piece) >= self.least.max(window / 2));
+        let short = Vec::from_iter(pieces.extract_if(.., |piece| length(piece) < self.least));
+        let count = format!("{} of the {} takes", short.len(), short.len() + pieces.len());
+        let describe = |piece: &Piece| {
+            let from = if piece.take.offset > 0 {
+                format!(", from reading {}", piece.take.offset + 1)
+            } else {
+                String::new()
+            };
+            format!("\n  {}{from}, has {}", quote(&piece.take.file), length(piece))
+        };
+        let mut named = String::from_iter(short.iter().take(SHOWN).map(describe));
+        if short.len() > SHOWN {
+            named += &format!("\n  and {} more", short.len() - SHOWN);
+        }
+        ensure!(
+            !pieces.is_empty(),
+            "no take is long enough for a window of {window} readings{named}"
+        );
+        let lasts =
+            std::collections::HashSet::<_>::from_iter(pieces.iter().map(|piece| &piece.class));
+        if let Some(class) = short
+            .iter()
+            .find(|piece| !lasts.contains(&piece.class))
+            .and_then(|piece| piece.class.as_ref())
+        {
+            bail!(
+                "no take of class {} is long enough for a window of {window} readings{named}",
+                quote(class)
+            );
+        }
+        if !short.is_empty() {
+            ensure!(
+                skip,
+                "the window of {window} readings is too long for {count}; train with a shorter --window, or leave them out with --skip-short:{named}"
+            );
+            eprintln!("Left out {count}, which are shorter than a window.");
+        }
+        Ok(())
+    }
+
+    /// The examples of `takes`. Those that `are_steady` have no one moment that matters.
+    pub fn features(&self, takes: &[Take], are_steady: impl Fn(usize) -> bool) -> Result<Features> {
+        let (front, window) = (&self.front, self.window());
+        let (mut extractor, mut all) = (front.extractor()?, Features::default());
+        let longest_whole = choose::short(front).max(4 * window);
+        for (index, take) in takes.iter().enumerate() {
+            let (length, first) = (take.length(front), all.values.len());
+            let whole =
+                length < window || (self.whole && !are_steady(index) && length <= longest_whole);
+            let frames =
+                if whole { self.frames } else { 1 + (length - front.frame()) / front.hop() };
+            ensure!(
+                first + frames * front.features() <= MAX_VALUES,
+                "the features are more than {MAX_VALUES} values"
+            );
+            extractor.reset();
+            if whole {
+                let (active, spare) = (take.active(front), length as isize - window as isize);
+                let centred = (active.start + active.end) as isize / 2 - window as isize / 2;
+                let start = centred.clamp(spare.min(0), spare.max(0));
+                all.values.extend(extractor.push(&take.stretch(front, start, window)));
+                all.cuts.push(Cut { take: index, start, whole: self.whole });
+                all.starts.push(first);
+                continue;
+            }
+            all.values.extend(extractor.push(&take.samples));
+            for frame in (0..=frames - self.frames).step_by(self.stride) {
+                all.cuts.push(Cut {
+                    take: index,
+                    start: (frame * front.hop()) as isize,
+                    whole: false,
+                });
+                all.starts.push(first + frame * front.features());
+            }
+        }
+        Ok(all)
+    }
+}
