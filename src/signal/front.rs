@@ -114,6 +114,25 @@ impl FrontPlan {
     }
 }
 
+/// Both forms, compiled with this crate: a host that optimises nothing else still gets them fast.
+#[cfg(not(target_os = "none"))]
+impl FrontPlan {
+    /// [`next`](Self::next), in f32 or in integers.
+    #[inline(never)]
+    pub fn next_on_host<'a>(
+        &self,
+        in_integers: bool,
+        tables: &[u32],
+        memory: &'a mut [u32],
+        samples: &mut &[i16],
+    ) -> Option<&'a [i32]> {
+        match in_integers {
+            true => self.next::<i32>(tables, memory, samples),
+            false => self.next::<f32>(tables, memory, samples),
+        }
+    }
+}
+
 #[inline(always)]
 fn cells(samples: &mut [i16]) -> &[Cell<u8>] {
     Cell::from_mut(must_cast_slice_mut(samples)).as_slice_of_cells()

@@ -37,6 +37,8 @@ enum Command {
     Predict(commands::predict::Args),
     /// Give an imported model its front end, classes and event rule
     Attach(commands::attach::Args),
+    /// Find the events in a recording
+    Listen(commands::listen::Args),
     /// Run a model on raw tensors
     Run(commands::run::Args),
     /// List a model's layers, sizes and memory
@@ -79,6 +81,7 @@ fn run(command: Command) -> anyhow::Result<()> {
         Command::Eval(args) => commands::eval::run(args),
         Command::Predict(args) => commands::predict::run(args),
         Command::Attach(args) => commands::attach::run(args),
+        Command::Listen(args) => commands::listen::run(args),
         Command::Run(args) => commands::run::run(args),
         Command::Inspect(args) => commands::inspect::run(args),
         Command::Bench(args) => commands::bench::run(args),

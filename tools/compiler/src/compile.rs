@@ -9,7 +9,7 @@ use crate::error::invalid;
 use crate::passes::fuse::{self, Steps};
 use crate::passes::prune::prune;
 use crate::search::Search;
-use crate::signal::{Listening, with_probabilities};
+use crate::signal::{Listening, prepared};
 use crate::{Model, Result};
 
 pub use crate::backend::Backend;
@@ -30,7 +30,7 @@ impl Model {
         let Some(front) = self.about.front.as_ref().filter(|_| !options.features) else {
             return self.search(backend, options, None);
         };
-        let model = with_probabilities(self);
+        let model = prepared(self, front);
         let listening = Listening::new(&model, front, options.hop);
         let options = options.hop(listening.every.saturating_mul(listening.rows));
         options.check().and(model.validate())?;

@@ -8,6 +8,7 @@ pub mod eval;
 pub mod export;
 pub mod flash;
 pub mod inspect;
+pub mod listen;
 pub mod new;
 pub mod predict;
 pub mod pull;

@@ -74,10 +74,8 @@ impl Extractor {
 
     fn next(&mut self, samples: &mut &[i16]) -> Option<&[i32]> {
         let Design { plan, real_tables, integer_tables, .. } = &*self.design;
-        match self.in_integers {
-            true => plan.next::<i32>(integer_tables, &mut self.memory, samples),
-            false => plan.next::<f32>(real_tables, &mut self.memory, samples),
-        }
+        let tables = if self.in_integers { integer_tables } else { real_tables };
+        plan.next_on_host(self.in_integers, tables, &mut self.memory, samples)
     }
 }
 

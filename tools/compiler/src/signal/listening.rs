@@ -8,7 +8,7 @@ use super::Front;
 use super::design::{Design, Unit};
 use super::events::Rule;
 use crate::error::ensure;
-use crate::graph::{Element, Graph, Op, Softmax, Tensor, TensorId};
+use crate::graph::{Element, Graph, MAX_VALUES, Node, Op, Softmax, Tensor, TensorId};
 use crate::program::{Channel, Port};
 use crate::{About, Model, Result, Task};
 
@@ -24,6 +24,9 @@ pub struct Listening {
     pub window: usize,
     /// The frames from one answer to the next.
     pub every: usize,
+    /// The readings by which an event may follow its cause: a window, and the smoothing. A model
+    /// with state is taken to remember a second.
+    pub delay: usize,
     /// The stream's rows in a frame.
     pub(crate) rows: usize,
     pub(crate) design: Design,
@@ -87,11 +90,15 @@ impl Listening {
             lines.truncate(1);
         }
         let period = every as f64 * front.hop() as f64 / f64::from(front.rate().unwrap_or(1.0));
+        let remembered = front.rate().filter(|_| !graph.states.is_empty()).unwrap_or(0.0) as usize;
+        let smoothed = every.saturating_mul(events.smoothing - 1).min(MAX_VALUES);
+        let delay = front.samples_for(window + smoothed) + remembered.min(MAX_VALUES);
         let rule = events.rule(&about.task, (output.values(), output.element), period);
         Self {
             front: front.clone(),
             window,
             every,
+            delay,
             rows: input.rows() / window,
             design,
             lines,
@@ -143,10 +150,37 @@ fn line((unit, channel): (&Unit, &Channel)) -> FeatureLine {
     }
 }
 
-/// The model, with a last layer that turns a classifier's scores into probabilities if it has none.
-pub(crate) fn with_probabilities(model: &Model) -> Model {
+/// The model as a listener runs it.
+pub(crate) fn prepared(model: &Model, front: &Front) -> Model {
     let mut model = model.clone();
-    let Model { graph, about } = &mut model;
+    take_frames(&mut model.graph, front.features());
+    if let Task::Classify(_) = model.about.task {
+        give_probabilities(&mut model.graph);
+    }
+    model
+}
+
+/// Makes each frame one row of the input, where the model takes them all in a flat list.
+fn take_frames(graph: &mut Graph, features: usize) {
+    let given = graph.inputs[0];
+    let shape = vec![1, graph[given].values() / features, features];
+    if shape[1] == 1 || shape[1] == graph[given].rows() {
+        return;
+    }
+    let mut readers = graph.nodes.iter().filter(|node| node.inputs.contains(&given));
+    if readers.all(|node| node.op == Op::Reshape) && !graph.outputs.contains(&given) {
+        graph.tensors[given.0].shape = shape;
+        return;
+    }
+    let frames = graph.add_tensor(Tensor { shape, ..graph[given].clone() });
+    let node =
+        Node { name: "frames".into(), op: Op::Reshape, inputs: vec![frames], outputs: vec![given] };
+    graph.nodes.insert(0, node);
+    graph.inputs[0] = frames;
+}
+
+/// Adds a last layer that turns scores into probabilities, if there is none.
+fn give_probabilities(graph: &mut Graph) {
     let mut scores = graph.outputs[0];
     let source = |id: TensorId| graph.nodes.iter().find(|node| node.outputs.contains(&id));
     while let Some(node) =
@@ -156,8 +190,8 @@ pub(crate) fn with_probabilities(model: &Model) -> Model {
     }
     let is_squashed = source(scores)
         .is_some_and(|node| matches!(node.op, Op::Softmax(_) | Op::Unary(Unary::Sigmoid)));
-    if is_squashed || !matches!(about.task, Task::Classify(_)) {
-        return model;
+    if is_squashed {
+        return;
     }
     let (count, element) = (graph[scores].values(), graph[scores].element);
     let flat = graph.add_node(Op::Reshape, &[scores], Tensor::new("scores", &[1, count], element));
@@ -169,5 +203,4 @@ pub(crate) fn with_probabilities(model: &Model) -> Model {
     }
     let [probabilities] = probabilities;
     graph.outputs[0] = graph.add_node(op, &[flat], probabilities);
-    model
 }

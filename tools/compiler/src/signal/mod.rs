@@ -20,4 +20,4 @@ pub use front::{
 pub use host::{Extractor, Heard, Listener};
 pub use listening::Listening;
 
-pub(crate) use listening::with_probabilities;
+pub(crate) use listening::prepared;
