@@ -5,6 +5,7 @@
 //! | `portable` | The family for any target, and the reference for the others |
 //! | `thumb` | The integer family for Cortex-M |
 //! | `vfp` | The f32 family for Cortex-M with an FPU |
+//! | `vector` | Layers with weights on a host's vector unit |
 //! | `elementwise`, `pool`, `float`, `int16`, `history` | The loops round a family's innermost steps, which all share |
 //!
 //! The shared loops are unrolled by hand, so their speed does not depend on the opt-level. Each
@@ -35,6 +36,8 @@ pub mod memory;
 pub mod pool;
 pub mod portable;
 pub mod thumb;
+#[cfg(not(target_os = "none"))]
+pub mod vector;
 #[cfg(fpu)]
 mod vfp;
 
@@ -57,6 +60,9 @@ pub const BACKEND: Backend = include!(concat!(env!("OUT_DIR"), "/backend.rs"));
 
 /// Whether this is ARMv6-M, with its eight working registers and 32-bit products.
 pub const BASELINE: bool = matches!(BACKEND, Backend::Armv6m);
+
+/// Whether this is a computer with an operating system, and so with a vector unit.
+pub const HOST: bool = cfg!(not(target_os = "none"));
 
 /// Whether f32 arithmetic is a call into the soft-float library.
 pub const SOFT_FLOAT: bool = cfg!(all(thumb, not(fpu)));

@@ -3,7 +3,7 @@
 use crate::int8::Multiplier;
 use crate::int8::fixed::{multiply, shift_right};
 use crate::kernel::elementwise::{Combine, Estimate, Run, ShortProduct};
-use crate::kernel::{BASELINE, add_high_product, saturate};
+use crate::kernel::{BASELINE, HOST, add_high_product, saturate};
 
 /// A [`Multiplier`] and an output's zero point.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -103,7 +103,7 @@ impl Combine for Product {
     #[inline(always)]
     fn fill<const STEP: usize>(&self, run: Run<i8, STEP>) {
         match &self.short {
-            Some(short) if !BASELINE => run.multiply(short),
+            Some(short) if !BASELINE && !HOST => run.multiply(short),
             _ => run.each(self),
         }
     }
@@ -168,7 +168,8 @@ impl Sum {
 impl Combine for Sum {
     type Value = i8;
 
-    #[inline(never)]
+    #[cfg_attr(target_os = "none", inline(never))]
+    #[cfg_attr(not(target_os = "none"), inline(always))]
     fn apply(&self, a: i8, b: i8) -> i8 {
         let (a, b) =
             (self.terms[0].scale(a, Self::HEADROOM), self.terms[1].scale(b, Self::HEADROOM));
@@ -177,7 +178,8 @@ impl Combine for Sum {
 
     #[inline(always)]
     fn fill<const STEP: usize>(&self, run: Run<i8, STEP>) {
-        run.estimate(&self.estimate, self);
+        // On vectors, the exact arithmetic costs less than the doubts.
+        if HOST { run.each(self) } else { run.estimate(&self.estimate, self) }
     }
 }
 

@@ -74,6 +74,8 @@ pub use crate::kernel::int16::curve;
 pub use crate::kernel::int16::finish::{Finish, Precision};
 pub use crate::kernel::int16::matrix::{Interleave, Matrix};
 pub use crate::kernel::memory::Aligned;
+#[cfg(not(target_os = "none"))]
+pub use crate::kernel::vector;
 
 /// The integer kernels for Cortex-M: how the compiler plans a layer, and how it spells the plan.
 pub mod thumb {

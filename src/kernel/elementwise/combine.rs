@@ -4,12 +4,14 @@
 
 use core::cell::Cell;
 use core::marker::PhantomData;
+use core::mem::MaybeUninit;
 
 use bytemuck::Pod;
 
 use super::{Estimate, ShortProduct};
+use crate::kernel::float::vectorised;
 use crate::kernel::memory::Source;
-use crate::kernel::opaque;
+use crate::kernel::{HOST, opaque};
 
 /// A function of two values, for [`Binary`](crate::step::Binary).
 pub trait Combine: Copy {
@@ -52,8 +54,34 @@ impl<'a, T, const STEP: usize> Run<'a, T, STEP> {
     /// Fills the outputs one by one.
     #[inline(always)]
     pub fn each<F: Combine<Value = T>>(self, function: &F) {
+        if HOST && self.end.addr() - self.to.addr() >= 16 * size_of::<T>() {
+            return self.each_on_vectors(*function);
+        }
         // SAFETY: `new` checked the bounds.
         unsafe { each::<F, STEP>(self.a, self.b, self.to, self.end, function) }
+    }
+
+    /// [`each`](Self::each) on a host. Results go by way of a block on the stack, because the
+    /// compiler will not vectorise a loop whose output may overlap its input.
+    #[inline(always)]
+    fn each_on_vectors<F: Combine<Value = T>>(self, function: F) {
+        let Self { mut a, mut b, mut to, end, .. } = self;
+        vectorised(
+            #[inline(always)]
+            // SAFETY: `new` checked the bounds, and the pointers advance together.
+            move || unsafe {
+                let mut block = [const { MaybeUninit::<T>::uninit() }; 256];
+                while to != end {
+                    let len = end.offset_from_unsigned(to).min(block.len());
+                    for (index, result) in block[..len].iter_mut().enumerate() {
+                        result
+                            .write(function.apply(a.add(index).read(), b.add(index * STEP).read()));
+                    }
+                    to.copy_from_nonoverlapping(block.as_ptr().cast(), len);
+                    (a, b, to) = (a.add(len), b.add(len * STEP), to.add(len));
+                }
+            },
+        );
     }
 
     /// [`each`](Self::each), for a function with more constants than there are registers. In line,

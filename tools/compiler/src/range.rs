@@ -1,6 +1,7 @@
 //! The real values that a tensor takes, for its quantization to cover.
 
 use thumbnet::int8::Quantization;
+use thumbnet::step::vectorised;
 use thumbnet::unary::Clamp;
 
 use crate::tensor::Element;
@@ -64,6 +65,21 @@ impl Range {
     }
 }
 
+/// [`Range::of`], on vectors.
+fn finite_range(values: &[f32]) -> Option<Range> {
+    // With their other bits inverted if they are negative, floats order as integers do.
+    let flip = |bits: i32| bits ^ ((bits >> 31) & i32::MAX);
+    let (min, max) = vectorised(
+        #[inline(always)]
+        || {
+            let keys = values.iter().map(|value| flip(value.to_bits() as i32));
+            keys.fold((i32::MAX, i32::MIN), |(min, max), key| (min.min(key), max.max(key)))
+        },
+    );
+    let [min, max] = [min, max].map(|key| f32::from_bits(flip(key) as u32));
+    (min.is_finite() && max.is_finite()).then_some(Range { min, max })
+}
+
 /// What one tensor held over all the examples.
 #[derive(Clone, Copy)]
 pub struct Seen {
@@ -73,6 +89,28 @@ pub struct Seen {
 }
 
 impl Seen {
+    pub const NOTHING: Self = Self { values: Range::EMPTY, weakest_winner: f32::INFINITY };
+
+    pub fn union(self, other: Self) -> Self {
+        let weakest_winner = self.weakest_winner.min(other.weakest_winner);
+        Self { values: self.values.union(other.values), weakest_winner }
+    }
+
+    /// Takes in rows of `len` values, unless one is not finite.
+    pub fn take_in(&mut self, values: &[f32], len: usize) -> Option<()> {
+        let range = finite_range(values)?;
+        self.values = self.values.union(range);
+        // One value is enough to show that a row's winner is no weaker.
+        if range.min < self.weakest_winner {
+            for row in values.chunks(len) {
+                if !row.iter().fold(false, |wins, &value| wins | (value >= self.weakest_winner)) {
+                    self.weakest_winner = Range::of(row).max;
+                }
+            }
+        }
+        Some(())
+    }
+
     /// The range without scores that are always `margin` or more behind the winner.
     pub fn contenders(self, margin: f32) -> Range {
         self.values.clamp(Clamp { min: Some(self.weakest_winner - margin), max: None })

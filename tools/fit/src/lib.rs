@@ -22,5 +22,5 @@ pub use grid::Grid;
 pub use int8_loss::Int8Loss;
 pub use recipe::{Kind, Recipe, Settings};
 pub use report::Report;
-pub use run::{Trial, all_outputs, outputs, outputs_in_batches};
+pub use run::{Trial, all_outputs, outputs, outputs_in_batches, run_raw};
 pub use select::{Candidate, Marks, Metric, Selection};

@@ -3,11 +3,30 @@
 use anyhow::Result;
 use rayon::prelude::*;
 use thumbnet_build::Model;
+use thumbnet_build::compile::Runner;
 use thumbnet_data::{Dataset, Examples, Score};
 use thumbnet_firmware::Cpu;
 
-/// Examples that one thread takes at a time.
-const BATCH: usize = 256;
+/// Cases that one thread takes at a time: few, so that a short run of a large model is shared too.
+const BATCH: usize = 8;
+
+/// [`Runner::run_raw`], on every core unless a case carries on from the one before.
+pub fn run_raw(runner: &mut Runner, input: &[u8]) -> Result<Vec<u8>> {
+    in_parallel(runner, input, runner.input_bytes(), Runner::run_raw)
+}
+
+fn in_parallel<T: Clone + Send + Sync>(
+    runner: &mut Runner,
+    input: &[T],
+    case: usize,
+    run: impl Fn(&mut Runner, &[T]) -> thumbnet_build::Result<Vec<T>> + Send + Sync,
+) -> Result<Vec<T>> {
+    if runner.has_memory() {
+        return Ok(run(runner, input)?);
+    }
+    let parts = input.par_chunks(BATCH * case).map_with(runner.clone(), run);
+    Ok(parts.collect::<Result<Vec<_>, _>>()?.concat())
+}
 
 /// The real values of the model's first output for each of `inputs`, computed on the host or by
 /// firmware for `cpu` in QEMU. For a model with state, they are consecutive calls from a reset.
@@ -44,11 +63,9 @@ pub fn all_outputs(
                 }
                 runner.decode(&thumbnet_firmware::run(model, cpu, &raw)?)?
             }
-            None if has_state => runner.run(inputs)?,
             None => {
-                let parts = inputs.par_chunks(BATCH * runner.input_values());
-                let run = parts.map_with(runner.clone(), |runner, part| runner.run(part));
-                run.collect::<Result<Vec<_>, _>>()?.concat()
+                let case = runner.input_values();
+                in_parallel(&mut runner, inputs, case, Runner::run)?
             }
         };
         for case in cases.chunks(runner.output_values()) {

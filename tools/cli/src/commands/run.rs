@@ -109,7 +109,7 @@ fn execute(
 ) -> anyhow::Result<Vec<u8>> {
     Ok(match cpu {
         Some(cpu) => thumbnet_firmware::run_with(model, cpu, options, input)?,
-        None => model.runner_with(options)?.run_raw(input)?,
+        None => thumbnet_fit::run_raw(&mut model.runner_with(options)?, input)?,
     })
 }
 

@@ -9,6 +9,7 @@ mod overlap;
 mod plain;
 mod portable;
 mod thumb;
+mod vector;
 
 use std::collections::HashSet;
 
@@ -24,6 +25,7 @@ pub use expense::Expense;
 use family::lower_with;
 pub use overlap::lead_by_pixels;
 pub use plain::shared_weights;
+pub use vector::Vectorised;
 
 /// What one model is compiled for.
 #[derive(Clone)]

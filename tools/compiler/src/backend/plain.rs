@@ -8,6 +8,7 @@ use thumbnet::step::{Backend, PlainDense};
 use thumbnet::window::Convolution;
 
 use super::expense::Expense;
+use super::vector::Vectorised;
 use crate::graph::{Constant, Element, Op};
 use crate::lower::call::{Call, Lowered, Place, Reuse};
 use crate::lower::spell::spell;
@@ -51,7 +52,8 @@ pub fn lower(
     let each = if backend == Backend::Dsp { 3 } else { 10 };
     let cycles = (each * spec.geometry.macs() + 20 * each * maps) as f32;
     let cost = Expense { cycles, most_cycles: 2.0 * cycles, code_bytes: 250.0 };
-    let call = Call::new(spell!(PlainDense { spec }), operands).costing(cost);
+    let call =
+        Call::new(Vectorised::int8(spell!(PlainDense { spec }), spec), operands).costing(cost);
     Some(Lowered {
         kernel: Some("plain"),
         ..Lowered::new(vec![call], Reuse::Never).reaching_state()

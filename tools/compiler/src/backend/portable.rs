@@ -6,6 +6,7 @@ use thumbnet::step::{Backend, PortableConv};
 use super::expense::Expense;
 use super::family::{Family, Packed};
 use super::overlap::lead_by_pixels;
+use super::vector::Vectorised;
 use crate::lower::call::{Call, Place};
 use crate::lower::spell::spell;
 
@@ -34,7 +35,8 @@ impl Family for Portable<'_> {
             Place::Output(0),
         ];
         let cost = Expense::portable(spec.geometry.macs(), spec.geometry.output().values(), self.1);
-        let call = Call::new(spell!(PortableConv { spec }), operands).costing(cost);
+        let call = Call::new(Vectorised::int8(spell!(PortableConv { spec }), spec), operands)
+            .costing(cost);
         Packed { call, kernel: "portable", scratch_bytes: 0, cycles: None }
     }
 

@@ -60,6 +60,11 @@ impl Runner {
         self
     }
 
+    /// Whether a case's output depends on the cases before it.
+    pub fn has_memory(&self) -> bool {
+        self.program.stream.is_some() || !self.memory.state.is_empty()
+    }
+
     /// What it runs.
     pub fn program(&self) -> &Program {
         &self.program

@@ -8,6 +8,7 @@ use thumbnet::unary::Clamp;
 use thumbnet::window::{Axis, Convolution, Sharing, Window};
 
 use super::operator::*;
+use crate::backend::Vectorised;
 use crate::backend::int16::Int16Layer;
 use crate::lower::requantize::stored_ends;
 use crate::lower::table::clamp_output;
@@ -283,9 +284,10 @@ impl Conv {
         let covers = |axis: Axis, inputs| axis.size == inputs && axis.before + axis.after == 0;
         if groups == 1 && covers(window.rows, input.height) && covers(window.columns, input.width) {
             let inputs = input.values();
-            Call::new(spell!(RealDense { inputs, units }), operands)
+            let step = spell!(RealDense { inputs, units });
+            Call::new(Vectorised::real(step, Convolution::dense(inputs, units)), operands)
         } else {
-            Call::new(spell!(RealConv::new(geometry)), operands)
+            Call::new(Vectorised::real(spell!(RealConv::new(geometry)), geometry), operands)
         }
     }
 }

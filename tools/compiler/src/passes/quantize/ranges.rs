@@ -1,8 +1,12 @@
 //! Which real values each tensor's steps should cover.
 
+use std::borrow::Cow;
+use std::thread;
+
 use super::ties;
-use crate::error::ensure;
-use crate::graph::{Clamp, Element, Graph, Softmax, TensorId};
+use crate::compile::Tracer;
+use crate::error::invalid;
+use crate::graph::{Clamp, Element, Graph, Softmax, Tensor};
 use crate::range::{Range, Seen};
 use crate::tensor::real_values;
 use crate::{Model, Result, Task};
@@ -43,29 +47,43 @@ pub(super) fn calibrate(model: &Model, cases: &[u8], like: Element) -> Result<Ve
     Ok(ranges)
 }
 
+/// What each tensor holds on the cases. Those of a model without state are shared among the cores.
 fn observe(model: &Model, cases: &[u8]) -> Result<Vec<Seen>> {
-    let Graph { tensors, .. } = &model.graph;
-    let unseen = Seen { values: Range::EMPTY, weakest_winner: f32::INFINITY };
-    let (mut seen, mut overflow) = (vec![unseen; tensors.len()], None);
-    let mut record = |id: TensorId, bytes: &[u8]| {
-        let (tensor, seen) = (&tensors[id.0], &mut seen[id.0]);
-        let values = real_values(tensor.element, bytes);
-        if !values.iter().all(|value| value.is_finite()) {
-            overflow.get_or_insert(&tensor.name);
-        }
-        for row in values.chunks(tensor.shape.last().copied().unwrap_or(1)).map(Range::of) {
-            seen.values = seen.values.union(row);
-            seen.weakest_winner = seen.weakest_winner.min(row.max);
-        }
-    };
-    let mut tracer = model.tracer()?;
-    for case in cases.chunks(tracer.runner().input_bytes()) {
-        tracer.trace(case, &mut record)?;
+    let (Graph { tensors, states, .. }, mut tracer) = (&model.graph, model.tracer()?);
+    let case = tracer.runner().input_bytes();
+    let cores = thread::available_parallelism().map_or(1, usize::from);
+    let share = (cases.len() / case).div_ceil(if states.is_empty() { cores } else { 1 });
+    let parts: Vec<_> = thread::scope(|scope| {
+        let start = |part| {
+            let tracer = tracer.clone();
+            scope.spawn(move || observe_in_turn(tensors, tracer, part))
+        };
+        let threads = Vec::from_iter(cases.chunks(share.max(1) * case).map(start));
+        threads.into_iter().map(|thread| thread.join().expect("tracing does not panic")).collect()
+    });
+    let mut seen = vec![Seen::NOTHING; tensors.len()];
+    for part in parts {
+        seen.iter_mut().zip(part?).for_each(|(all, part)| *all = all.union(part));
     }
-    ensure!(
-        overflow.is_none(),
-        "tensor {:?} is not finite on the examples",
-        overflow.unwrap_or(&String::new())
-    );
+    Ok(seen)
+}
+
+fn observe_in_turn(tensors: &[Tensor], mut tracer: Tracer, cases: &[u8]) -> Result<Vec<Seen>> {
+    let (mut seen, mut overflow) = (vec![Seen::NOTHING; tensors.len()], None);
+    for case in cases.chunks(tracer.runner().input_bytes()) {
+        tracer.trace(case, |id, bytes| {
+            let tensor = &tensors[id.0];
+            let values = match (tensor.element, bytemuck::try_cast_slice(bytes)) {
+                (Element::F32, Ok(values)) => Cow::Borrowed(values),
+                _ => Cow::Owned(real_values(tensor.element, bytes)),
+            };
+            if seen[id.0].take_in(&values, tensor.shape.last().copied().unwrap_or(1)).is_none() {
+                overflow.get_or_insert(&tensor.name);
+            }
+        })?;
+        if let Some(name) = overflow {
+            return Err(invalid!("tensor {name:?} is not finite on the examples"));
+        }
+    }
     Ok(seen)
 }
