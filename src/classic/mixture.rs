@@ -42,6 +42,30 @@ impl<const N: usize, const K: usize, const BAND: usize> Mixture<N, K, BAND> {
         }
     };
 
+    /// The length of [`to_array`](Self::to_array).
+    pub const VALUES: usize = K * (2 + N + N * BAND);
+
+    /// The whole model as plain data, which a checkpoint can keep.
+    pub fn to_array<const VALUES: usize>(&self) -> [f32; VALUES] {
+        const { assert!(VALUES == Self::VALUES, "the array's length must be Mixture::VALUES") };
+        let whitening = self.whitening.as_flattened().as_flattened();
+        let parts = [&self.weights, self.means.as_flattened(), whitening, &self.peaks];
+        let mut array = [0.0; VALUES];
+        array.iter_mut().zip(parts.into_iter().flatten()).for_each(|(to, from)| *to = *from);
+        array
+    }
+
+    /// The model that gave this array.
+    pub fn from_array<const VALUES: usize>(array: &[f32; VALUES]) -> Self {
+        const { assert!(VALUES == Self::VALUES, "the array's length must be Mixture::VALUES") };
+        let mut mixture = Self::ZEROED;
+        let Self { weights, means, whitening, peaks } = &mut mixture;
+        let whitening = whitening.as_flattened_mut().as_flattened_mut();
+        let parts = [weights, means.as_flattened_mut(), whitening, peaks];
+        parts.into_iter().flatten().zip(array).for_each(|(to, from)| *to = *from);
+        mixture
+    }
+
     /// The anomaly score of `point`: the negative logarithm of its density.
     pub fn score(&self, point: &[f32; N]) -> f32 {
         let mut logs = self.peaks;

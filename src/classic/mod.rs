@@ -26,6 +26,7 @@ pub mod mixture;
 pub mod scaling;
 pub mod split;
 
+pub use anomaly::{Baseline, HighestScores};
 pub use classifier::Classifier;
 pub use kmeans::KMeans;
 pub use least_squares::{LeastSquares, Linear, powers};

@@ -1,10 +1,13 @@
 //! Running means and variances, and the standardisation that they give.
 
+use bytemuck::{Pod, Zeroable};
+
 use crate::math;
 
 /// A sum that carries its rounding error (Kahan's), so that a million f32 terms lose nothing.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Pod, Zeroable)]
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]
+#[repr(C)]
 pub struct Sum {
     total: f32,
     excess: f32,
@@ -29,8 +32,9 @@ impl Sum {
 }
 
 /// The mean and variance of a stream of values, by Welford's update.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Pod, Zeroable)]
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]
+#[repr(C)]
 pub struct Moments {
     count: u32,
     mean: Sum,
@@ -95,9 +99,10 @@ impl FromIterator<f32> for Moments {
     }
 }
 
-/// Brings each of `N` inputs to mean 0 and variance 1.
-#[derive(Clone, Debug, PartialEq)]
+/// Brings each of `N` inputs to mean 0 and variance 1. It is plain data, which a checkpoint can keep.
+#[derive(Clone, Copy, Debug, PartialEq, Pod, Zeroable)]
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]
+#[repr(transparent)]
 pub struct Standardiser<const N: usize> {
     /// What has been seen of each input.
     pub moments: [Moments; N],

@@ -1,5 +1,6 @@
 //! The classical models, against scikit-learn's results and on data with known answers.
 
+mod detectors;
 mod known_answers;
 mod scikit_learn;
 
