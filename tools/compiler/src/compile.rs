@@ -4,6 +4,7 @@
 //! arena. The [`Program`] is then [emitted](Program::emit) or, through a [`Runner`], executed.
 
 use std::env;
+use std::path::PathBuf;
 
 use crate::error::invalid;
 use crate::passes::fuse::{self, Steps};
@@ -76,15 +77,21 @@ impl Model {
 
     /// [`emit`](Self::emit), with [`Options`] or just a [`Goal`].
     pub fn emit_with(&self, name: &str, options: impl Into<Options>) -> Result<()> {
-        let (Ok(target), Some(folder)) = (env::var("TARGET"), env::var_os("OUT_DIR")) else {
-            return Err(invalid!(
-                "TARGET and OUT_DIR are not set: call `emit` from build.rs, or use `compile`"
-            ));
-        };
-        if env::var("CARGO_CFG_TARGET_ENDIAN").is_ok_and(|order| order != "little") {
-            return Err(invalid!("{target} is big-endian, and weights are stored little-endian"));
-        }
+        let (folder, target) = (build_folder()?, env::var("TARGET").unwrap_or_default());
         let flags = env::var("CARGO_ENCODED_RUSTFLAGS").unwrap_or_default();
         self.compile(Backend::for_target(&target, &flags), options)?.emit(name, folder).map(drop)
     }
+}
+
+/// Where a `build.rs` puts modules for the target being built.
+pub(crate) fn build_folder() -> Result<PathBuf> {
+    let (Ok(target), Some(folder)) = (env::var("TARGET"), env::var_os("OUT_DIR")) else {
+        return Err(invalid!(
+            "TARGET and OUT_DIR are not set: call `emit` from build.rs, or use `compile`"
+        ));
+    };
+    if env::var("CARGO_CFG_TARGET_ENDIAN").is_ok_and(|order| order != "little") {
+        return Err(invalid!("{target} is big-endian, and weights are stored little-endian"));
+    }
+    Ok(folder.into())
 }

@@ -1,6 +1,7 @@
 //! The two things that become of a program: Rust source, and a runner on the host.
 
 mod calls;
+mod front;
 mod host;
 mod interface;
 mod listener;

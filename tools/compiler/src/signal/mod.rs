@@ -20,4 +20,5 @@ pub use front::{
 pub use host::{Extractor, Heard, Listener};
 pub use listening::Listening;
 
+pub(crate) use design::Design;
 pub(crate) use listening::with_probabilities;
