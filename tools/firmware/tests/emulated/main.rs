@@ -9,6 +9,7 @@ mod open;
 mod project;
 mod published;
 mod training;
+mod vibration;
 
 use std::path::PathBuf;
 use std::process::Command;
