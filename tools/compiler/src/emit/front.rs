@@ -30,7 +30,7 @@ impl Front {
             frame = self.frame(),
             hop = self.hop(),
             features = self.features(),
-            plan = design.plan,
+            plan = format!("{:?}", design.plan).replace("transform: ", "transform: Transform::"),
             table_bytes = 4 * design.real_tables.len(),
             units = design.real_units(),
         )?;

@@ -19,6 +19,9 @@ impl Listening {
             trigger = trigger,
             new_trigger = new_trigger,
         )?;
+        if program.slice_cycles().is_some() {
+            write!(out, include_str!("templates/sliced_listener.txt"), rows = self.rows)?;
+        }
         if let Some(rule) = &self.rule {
             let rule = format!("{:?}", rule.get()).replacen('[', "&[", 1);
             write!(out, include_str!("templates/events.txt"), rule = rule)?;
