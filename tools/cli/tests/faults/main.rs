@@ -11,6 +11,7 @@ mod pictures;
 mod pipes;
 mod quantizing;
 mod ranges;
+mod reports;
 mod scores;
 mod tables;
 mod windows;

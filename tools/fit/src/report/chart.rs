@@ -28,6 +28,8 @@ pub enum Mark {
     Line,
     /// A dot on each point.
     Dots,
+    /// A large dot on each point.
+    Spot,
     /// A pale box between each two points.
     Shade,
     /// A solid box between each two points.
@@ -49,6 +51,8 @@ pub struct Chart {
     series: Vec<Series>,
     /// The vertical range, if not that of the points.
     pub y_range: Option<Range<f32>>,
+    /// Whether both axes take in zero.
+    pub from_zero: bool,
     /// Labels for x = 0, 1 and so on, in place of numbers.
     pub x_labels: Vec<String>,
 }
@@ -101,7 +105,8 @@ impl Chart {
             legend.draw(&Text::new(name, (x + 15, y), FONT.into_font()))?;
         }
 
-        let points = || self.series.iter().flat_map(|series| &series.points);
+        let corners = if self.from_zero { &[(0.0, 0.0), (1.0, 1.0)][..] } else { &[] };
+        let points = || self.series.iter().flat_map(|series| &series.points).chain(corners);
         let xs = span(points().map(|point| point.0));
         let ys = self.y_range.clone().unwrap_or_else(|| span(points().map(|point| point.1)));
         let mut chart = ChartBuilder::on(&area)
@@ -155,6 +160,8 @@ impl Chart {
                 Mark::Dots => chart.draw_series(
                     points.iter().map(|&at| Circle::new(at, 3, colour.mix(0.7).filled())),
                 )?,
+                Mark::Spot => chart
+                    .draw_series(points.iter().map(|&at| Circle::new(at, 6, colour.filled())))?,
                 Mark::Shade => chart.draw_series(boxes(0.18))?,
                 Mark::Boxes => chart.draw_series(boxes(0.9))?,
             };

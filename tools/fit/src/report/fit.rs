@@ -9,6 +9,7 @@ use thumbnet_build::Model;
 use thumbnet_data::{Answer, Dataset, Score, Targets};
 
 use super::chart::span;
+use super::examples::is_drawn;
 use super::{Chart, Mark, charts};
 use crate::{Trial, outputs};
 
@@ -20,7 +21,7 @@ pub fn section(model: &Model, trial: &Trial) -> Result<Markup> {
     let data = &trial.data;
     let names = match (&trial.score, &data.targets) {
         (_, Targets::Values { names, values }) => return curves(model, trial, names, values),
-        _ if data.shape.pixels() > 1 || data.features.is_empty() => return Ok(html! {}),
+        _ if is_drawn(data) || data.features.is_empty() => return Ok(html! {}),
         (Score::Groups { groups, .. }, _) => groups.iter().map(|(name, _)| name.clone()).collect(),
         _ => data.class_names().to_vec(),
     };

@@ -47,8 +47,15 @@ pub fn section(model: &Model) -> Result<Markup> {
             [step.macs, step.constant_bytes, step.live_bytes].map(|it| it.to_string());
         [format!("{n}. {}", step.kind), shape, macs, flash, arena]
     }));
+    let kept = match (program.state_bytes(), program.listening()) {
+        (0, _) => String::new(),
+        (bytes, Some(_)) => {
+            format!(" The front end and what the stream keeps take {bytes} more bytes of RAM.")
+        }
+        (bytes, None) => format!(" The state takes {bytes} more bytes of RAM."),
+    };
     let caption = format!(
-        "On a Cortex-M4 the arena is {} bytes of RAM, and the constants are {} bytes of flash. Code and stack are extra: thumbnet bench measures them.",
+        "On a Cortex-M4 the arena is {} bytes of RAM, and the constants are {} bytes of flash.{kept} Code and stack are extra: thumbnet bench measures them.",
         program.arena_bytes(),
         program.constant_bytes()
     );

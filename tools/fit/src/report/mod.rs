@@ -1,11 +1,15 @@
 //! One self-contained HTML page about a model.
 
 mod chart;
+mod cycles;
+mod examples;
 mod fit;
+mod groups;
 mod memory;
 mod mistakes;
 mod picture;
 mod progress;
+mod thresholds;
 
 use anyhow::Result;
 use maud::{DOCTYPE, Markup, PreEscaped, html};
@@ -13,6 +17,7 @@ use thumbnet_build::Model;
 use thumbnet_train::Epoch;
 
 pub use self::chart::{Chart, Mark};
+use self::examples::Kind;
 use crate::{Selection, Trial};
 
 /// What is known about a model. The page has a section for each part that is there.
@@ -35,6 +40,7 @@ impl Report<'_> {
     /// The page.
     pub fn html(&self) -> Result<String> {
         let (model, about) = (self.model, &self.model.about);
+        let data = self.trials.first().map(|(_, trial)| &trial.data);
         let page = html! {
             (DOCTYPE)
             html lang="en" {
@@ -53,6 +59,12 @@ impl Report<'_> {
                         @if (1..=40).contains(&about.features.len()) {
                             dt { "Inputs" } dd { (about.features.join(", ")) }
                         }
+                        @if let Some(front) = &about.front {
+                            dt { "Front end" } dd { (front.to_string()) }
+                        }
+                        @if let Some(events) = &about.events {
+                            dt { "An event is when" } dd { (events.to_string()) }
+                        }
                         @for (name, trial) in self.trials.iter().rev() {
                             dt { (name) } dd { (trial.score.to_string()) }
                         }
@@ -60,15 +72,19 @@ impl Report<'_> {
                     @if let Some(selection) = self.selection {
                         (progress::selection(selection)?)
                     }
-                    (progress::learning_curves(self.curve)?)
+                    (progress::learning_curves(self.curve, data.map(Kind::of))?)
                     @if let Some((_, trial)) = self.trials.first() {
                         (fit::section(model, trial)?)
+                        (examples::sounds(&trial.data)?)
                     }
                     @if let Some((name, trial)) = self.trials.last() {
-                        (mistakes::confusion(name, &trial.score))
+                        (mistakes::confusion(name, trial))
+                        (groups::section(model, self.trials))
+                        (thresholds::section(name, model, trial)?)
                         (mistakes::worst(name, model, trial)?)
                     }
-                    (picture::filters(model, self.trials.first().map(|(_, trial)| trial.data.shape))?)
+                    (picture::filters(model, data)?)
+                    (cycles::section(model)?)
                     (memory::section(model)?)
                 }
             }

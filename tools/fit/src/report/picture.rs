@@ -6,8 +6,10 @@ use maud::{Markup, html};
 use thumbnet::window::Shape;
 use thumbnet_build::Model;
 use thumbnet_build::graph::{Conv, Op};
+use thumbnet_data::Dataset;
 
 use super::chart::span;
+use super::examples::Kind;
 use super::section;
 
 const MAX_FILTERS: usize = 64;
@@ -23,8 +25,26 @@ pub fn image(values: &[f32], shape: Shape) -> Result<Markup> {
     png(shape.width, values.chunks(shape.channels).flat_map(colour).collect())
 }
 
-/// The weights of the first layer that reads the input, whose shape is `input`.
-pub fn filters(model: &Model, input: Option<Shape>) -> Result<Markup> {
+/// Frames of so many `bands`, over the 60 dB below the loudest level.
+pub fn spectrogram(decibels: &[f32], bands: usize) -> Result<Markup> {
+    const STOPS: [[f32; 3]; 4] =
+        [[255.0, 255.0, 255.0], [240.0, 200.0, 90.0], [200.0, 70.0, 40.0], [20.0, 10.0, 50.0]];
+    const RANGE: f32 = 60.0;
+    let levels = span(decibels.iter().copied());
+    let quietest = levels.start.max(levels.end - RANGE);
+    let colour = |level: &f32| {
+        let along = ((level - quietest) / RANGE).clamp(0.0, 0.999) * (STOPS.len() - 1) as f32;
+        let (from, to) = (STOPS[along as usize], STOPS[along as usize + 1]);
+        [0, 1, 2].map(|part| (from[part] + (to[part] - from[part]) * along.fract()) as u8)
+    };
+    let rows = (0..bands).rev().flat_map(|band| decibels.iter().skip(band).step_by(bands));
+    let source = png_source(decibels.len() / bands, rows.flat_map(colour).collect())?;
+    Ok(html! { img src=(source) width="176" height="112" alt=""; })
+}
+
+/// The weights of the first layer that reads the input, which is like `data`.
+pub fn filters(model: &Model, data: Option<&Dataset>) -> Result<Markup> {
+    let (input, kind) = (data.map(|data| data.shape), data.map(Kind::of));
     // What follows arithmetic is no longer a filter on the input.
     let first =
         model.graph.nodes.iter().find(|node| matches!(node.op, Op::Conv(_) | Op::Binary(_)));
@@ -52,16 +72,30 @@ pub fn filters(model: &Model, input: Option<Shape>) -> Result<Markup> {
         png(shape.width, (0..shape.channels).flat_map(plane).flat_map(colour).collect())
     };
     let body = html! { div.gallery { @for filter in weights.chunks(shape.values()).take(MAX_FILTERS) { (picture(filter)?) } } };
-    let caption = "The first layer, with its channels one below the other. Orange is positive and blue is negative.";
-    Ok(section("Learned filters", caption, body))
+    let layout = match kind {
+        Some(Kind::Sound) => {
+            ", with time to the right and the front end's first feature at the top"
+        }
+        Some(Kind::Windows | Kind::Sensor) => ", with time to the right and a row for each channel",
+        _ if shape.channels > 1 => ", with its channels one below the other",
+        _ => "",
+    };
+    let caption = format!("The first layer{layout}. Orange is positive and blue is negative.");
+    Ok(section("Learned filters", &caption, body))
 }
 
 fn png(width: usize, rgb: Vec<u8>) -> Result<Markup> {
-    let (height, mut file) = (rgb.len() / 3 / width, Vec::new());
-    let mut encoder = png::Encoder::new(&mut file, width as u32, height as u32);
+    let height = rgb.len() / 3 / width;
+    let zoom = (96 / width.max(height)).max(if height < 8 { 4 } else { 1 });
+    Ok(
+        html! { img src=(png_source(width, rgb)?) width=(zoom * width) height=(zoom * height) alt=""; },
+    )
+}
+
+fn png_source(width: usize, rgb: Vec<u8>) -> Result<String> {
+    let mut file = Vec::new();
+    let mut encoder = png::Encoder::new(&mut file, width as u32, (rgb.len() / 3 / width) as u32);
     encoder.set_color(png::ColorType::Rgb);
     encoder.write_header()?.write_image_data(&rgb)?;
-    let zoom = (96 / width.max(height)).max(if height < 8 { 4 } else { 1 });
-    let source = format!("data:image/png;base64,{}", BASE64_STANDARD.encode(file));
-    Ok(html! { img src=(source) width=(zoom * width) height=(zoom * height) alt=""; })
+    Ok(format!("data:image/png;base64,{}", BASE64_STANDARD.encode(file)))
 }

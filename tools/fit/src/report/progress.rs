@@ -4,10 +4,11 @@ use anyhow::Result;
 use maud::{Markup, html};
 use thumbnet_train::{Epoch, Score};
 
+use super::examples::Kind;
 use super::{Chart, Mark, charts, section, table};
 use crate::{Marks, Metric, Selection};
 
-pub fn learning_curves(curve: &[Epoch]) -> Result<Markup> {
+pub fn learning_curves(curve: &[Epoch], kind: Option<Kind>) -> Result<Markup> {
     let Some(first) = curve.first() else { return Ok(html! {}) };
     let chart = |title: &str, value: fn(&Score) -> Option<f32>| {
         let points = |side: fn(&Epoch) -> Option<&Score>| {
@@ -23,9 +24,20 @@ pub fn learning_curves(curve: &[Epoch]) -> Result<Markup> {
     if first.training.accuracy.is_some() {
         both.push(chart("accuracy %", |score| Some(100.0 * score.accuracy?)));
     }
-    let caption =
-        "Dropout and distorted images make the training examples harder than the held-out ones.";
-    Ok(section("Learning curves", caption, charts(&both)?))
+    let distortion = match kind {
+        Some(Kind::Pictures) => " or distortion",
+        Some(Kind::Sound) => ", shifts or noise",
+        Some(Kind::Sensor | Kind::Windows) => " or augmentation",
+        _ => "",
+    };
+    let examples = kind.map_or("examples", Kind::plural);
+    let caption = match first.validation {
+        Some(_) => format!(
+            "Any dropout{distortion} can make the training {examples} harder than the held-out ones."
+        ),
+        None => format!("No {examples} were held out, so these do not show overfitting."),
+    };
+    Ok(section("Learning curves", &caption, charts(&both)?))
 }
 
 pub fn selection(selection: &Selection) -> Result<Markup> {
