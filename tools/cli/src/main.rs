@@ -49,7 +49,7 @@ enum Command {
     Export(commands::export::Args),
     /// Put the firmware on a board
     Flash(commands::flash::Args),
-    /// Train a board's model with labelled examples
+    /// Teach a model more examples or a new class, on a board or here
     Teach(commands::teach::Args),
     /// Send new weights to a board
     Push(commands::push::Args),

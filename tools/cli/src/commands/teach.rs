@@ -1,6 +1,7 @@
 //! `thumbnet teach`.
 
 mod lessons;
+mod pupil;
 
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
@@ -11,13 +12,14 @@ use thumbnet_data::{Dataset, Score, Source, Targets};
 use thumbnet_link::protocol::{Learning, MAX_TARGETS, Request};
 
 use self::lessons::Recipe;
-use crate::board::{Session, Target, class_names, name_bytes};
+use self::pupil::{HostHead, Pupil};
+use crate::board::{Target, class_names, name_bytes};
 use crate::files::{Files, Kind};
 use crate::scores::details;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// The model that was flashed
+    /// The model that was flashed or, with no --board, an int8 classifier
     model: PathBuf,
     #[command(flatten)]
     import: crate::import::Import,
@@ -47,7 +49,7 @@ pub struct Args {
     #[command(flatten)]
     recipe: Recipe,
     /// Reset the board when it has saved, so that --test and --out show what its flash kept
-    #[arg(long)]
+    #[arg(long, requires = "board")]
     reset: bool,
     #[command(flatten)]
     target: Target,
@@ -58,6 +60,10 @@ pub fn run(args: Args) -> Result<()> {
     ensure!(
         !emulate || state.is_some() || args.out.is_some() || !args.test.is_empty(),
         "an emulated board ends with this command; keep what it learns with --out or --state"
+    );
+    ensure!(
+        args.target.is_given() || args.out.is_some() || !args.test.is_empty(),
+        "give --board, or --out to teach a head on this computer"
     );
     ensure!(args.test_labels.len() <= args.test.len(), "there are more --test-labels than --test");
     let test = |(index, path)| args.data.beside(path, args.test_labels.get(index).cloned());
@@ -70,18 +76,22 @@ pub fn run(args: Args) -> Result<()> {
     let state = files.optional(state.as_ref(), Kind::Model)?;
     let out = files.optional(args.out.as_ref(), Kind::Model)?;
 
-    let mut board = args.target.connect(&flashed)?;
-    let learning = board.status().firmware.learning;
+    let (who, mut pupil): (_, Box<dyn Pupil>) = match args.target.is_given() {
+        true => ("The board", Box::new(args.target.connect(&flashed)?)),
+        false => ("This computer", Box::new(HostHead::new(&flashed, args.add_class.len())?)),
+    };
+    let learning = pupil.learning();
     ensure!(
         learning != Learning::Nothing,
         "this firmware does not learn; flashing with `--learn float` makes it, or says why not"
     );
-    ensure!(!args.reset || board.has_flash(), "--reset: QEMU cannot write this board's flash");
+    let has_flash = pupil.board().is_some_and(|board| board.has_flash());
+    ensure!(!args.reset || has_flash, "--reset: QEMU cannot write this board's flash");
     ensure!(!args.recipe.fresh || learning == Learning::Network, "--fresh needs an f32 network");
-    eprintln!("The board {board}");
+    eprintln!("{who} {pupil}");
 
     // All the data is read before the board changes.
-    let (model, added) = with_classes(board.model()?, &args.add_class, learning)?;
+    let (model, added) = with_classes(pupil.model()?, &args.add_class, learning)?;
     let read = |source: &Source| source.read_for(&model);
     let data = read(&args.data)?.take(args.limit.map_or(usize::MAX, NonZeroUsize::get));
     let old = old.as_ref().map(read).transpose()?;
@@ -98,31 +108,31 @@ pub fn run(args: Args) -> Result<()> {
     );
 
     for name in &added {
-        board.tell(&Request::AddClass(name_bytes(name)?))?;
+        pupil.tell(&Request::AddClass(name_bytes(name)?))?;
     }
     if args.recipe.fresh {
-        board.tell(&Request::Randomize(args.recipe.seed))?;
+        pupil.tell(&Request::Randomize(args.recipe.seed))?;
     }
-    let scores = |board: &mut Session| -> Result<Vec<Score>> {
+    let scores = |pupil: &mut dyn Pupil| -> Result<Vec<Score>> {
         let score =
-            |test: &Dataset| Score::new(&model.about.task, test, &board.outputs(&test.inputs)?);
+            |test: &Dataset| Score::new(&model.about.task, test, &pupil.outputs(&test.inputs)?);
         tests.iter().map(score).collect()
     };
-    let before = scores(&mut board)?;
-    args.recipe.teach(&mut board, &model, &data, old.as_ref()).inspect_err(|_| {
+    let before = scores(&mut *pupil)?;
+    args.recipe.teach(&mut *pupil, &model, &data, old.as_ref()).inspect_err(|_| {
         // Half-taught weights must not stay in use. If the board is gone, so are they.
-        let _ = board.reset();
+        let _ = pupil.reset();
     })?;
-    let saved = board.save(state.as_ref());
+    let saved = pupil.save(state.as_ref());
     if args.reset && saved.is_ok() {
-        board.reset()?;
+        pupil.reset()?;
     }
     // Even if the flash has failed, the weights are in RAM and can be rescued.
     if let Some(out) = out {
-        out.save(&board.model()?)?;
+        out.save(&pupil.model()?)?;
     }
     saved?;
-    for ((path, before), after) in args.test.iter().zip(before).zip(scores(&mut board)?) {
+    for ((path, before), after) in args.test.iter().zip(before).zip(scores(&mut *pupil)?) {
         println!("{}: {before} before, {after} after{}", path.display(), details(&after));
     }
     Ok(())

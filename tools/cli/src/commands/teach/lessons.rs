@@ -1,4 +1,4 @@
-//! Streams examples to a board.
+//! Streams examples to a pupil.
 
 use std::num::NonZeroUsize;
 
@@ -13,7 +13,7 @@ use thumbnet_data::{Dataset, Targets};
 use thumbnet_link::protocol::{Learning, Lesson, Request, Target};
 use thumbnet_train::Augment;
 
-use crate::board::Session;
+use super::pupil::Pupil;
 
 /// How to teach.
 #[derive(clap::Args)]
@@ -48,12 +48,12 @@ impl Recipe {
     /// Teaches `new` mixed with some of `old`, and prints the mean loss of each pass.
     pub fn teach(
         &self,
-        board: &mut Session,
+        pupil: &mut dyn Pupil,
         model: &Model,
         new: &Dataset,
         old: Option<&Dataset>,
     ) -> Result<()> {
-        let is_head = board.status().firmware.learning != Learning::Network;
+        let is_head = pupil.learning() != Learning::Network;
         let (rate, smoothing) = match (is_head, self.fresh) {
             (true, _) => (
                 Rate::DEFAULT.to_f32(),
@@ -70,9 +70,9 @@ impl Recipe {
         let one_score = !is_head && model.graph[model.graph.outputs[0]].values() == 1;
 
         let mut random = Random::new(self.seed.into());
-        board.tell(&Request::Seed(self.seed))?;
+        pupil.tell(&Request::Seed(self.seed))?;
         if let Some(old) = old {
-            fill_replay(board, old, &mut random)?;
+            fill_replay(pupil, old, &mut random)?;
         }
         let (epochs, mut cycles) = (self.epochs.get(), Vec::new());
         for epoch in 1..=epochs {
@@ -95,7 +95,7 @@ impl Recipe {
                 };
                 let target = target(data, index, one_score);
                 let lesson = Lesson { target, rate, smoothing, replays: self.replays };
-                let (loss, took) = board
+                let (loss, took) = pupil
                     .learn(data.input(index), data.is_images(), lesson)
                     .with_context(|| format!("at example {}, with nothing saved", index + 1))?;
                 sum += f64::from(loss);
@@ -103,7 +103,9 @@ impl Recipe {
             }
             println!("epoch {epoch}: loss {:.4}", sum / lessons.len() as f64);
         }
-        board.report_cycles("example", cycles);
+        if let Some(board) = pupil.board() {
+            board.report_cycles("example", cycles);
+        }
         Ok(())
     }
 }
@@ -118,17 +120,17 @@ fn output_gain(model: &Model) -> f32 {
     last.into_iter().flatten().map(|weight| weight * weight).sum::<f32>().max(1.0)
 }
 
-/// Gives half of the board's replay buffer to a sample of `old`.
-fn fill_replay(board: &mut Session, old: &Dataset, random: &mut Random) -> Result<()> {
+/// Gives half of the replay buffer to a sample of `old`.
+fn fill_replay(pupil: &mut dyn Pupil, old: &Dataset, random: &mut Random) -> Result<()> {
     let Some(labels) = old.labels() else { return Ok(()) };
     let mut order = Vec::from_iter(0..old.len());
     random.shuffle(&mut order);
-    order.truncate(usize::from(board.status().firmware.replay) / 2);
-    board.tell(&Request::ClearReplay)?;
+    order.truncate(pupil.replay() / 2);
+    pupil.tell(&Request::ClearReplay)?;
     order
         .into_iter()
         .progress()
-        .try_for_each(|index| board.remember(old.input(index), labels[index] as u16))
+        .try_for_each(|index| pupil.remember(old.input(index), labels[index] as u16))
 }
 
 /// A network with `one_score` for two classes learns to give 0 or 1.
