@@ -37,6 +37,8 @@ enum Command {
     Predict(commands::predict::Args),
     /// Give an imported model its front end, classes and event rule
     Attach(commands::attach::Args),
+    /// Find the events in a recording
+    Listen(commands::listen::Args),
     /// Run a model on raw tensors
     Run(commands::run::Args),
     /// List a model's layers, sizes and memory
@@ -49,7 +51,7 @@ enum Command {
     Export(commands::export::Args),
     /// Put the firmware on a board
     Flash(commands::flash::Args),
-    /// Train a board's model with labelled examples
+    /// Teach a model more examples or a new class, on a board or here
     Teach(commands::teach::Args),
     /// Send new weights to a board
     Push(commands::push::Args),
@@ -79,6 +81,7 @@ fn run(command: Command) -> anyhow::Result<()> {
         Command::Eval(args) => commands::eval::run(args),
         Command::Predict(args) => commands::predict::run(args),
         Command::Attach(args) => commands::attach::run(args),
+        Command::Listen(args) => commands::listen::run(args),
         Command::Run(args) => commands::run::run(args),
         Command::Inspect(args) => commands::inspect::run(args),
         Command::Bench(args) => commands::bench::run(args),

@@ -4,12 +4,13 @@
 //! arena. The [`Program`] is then [emitted](Program::emit) or, through a [`Runner`], executed.
 
 use std::env;
+use std::path::PathBuf;
 
 use crate::error::invalid;
 use crate::passes::fuse::{self, Steps};
 use crate::passes::prune::prune;
 use crate::search::Search;
-use crate::signal::{Listening, with_probabilities};
+use crate::signal::{Listening, prepared};
 use crate::{Model, Result};
 
 pub use crate::backend::Backend;
@@ -30,7 +31,7 @@ impl Model {
         let Some(front) = self.about.front.as_ref().filter(|_| !options.features) else {
             return self.search(backend, options, None);
         };
-        let model = with_probabilities(self);
+        let model = prepared(self, front);
         let listening = Listening::new(&model, front, options.hop);
         let options = options.hop(listening.every.saturating_mul(listening.rows));
         options.check().and(model.validate())?;
@@ -76,15 +77,21 @@ impl Model {
 
     /// [`emit`](Self::emit), with [`Options`] or just a [`Goal`].
     pub fn emit_with(&self, name: &str, options: impl Into<Options>) -> Result<()> {
-        let (Ok(target), Some(folder)) = (env::var("TARGET"), env::var_os("OUT_DIR")) else {
-            return Err(invalid!(
-                "TARGET and OUT_DIR are not set: call `emit` from build.rs, or use `compile`"
-            ));
-        };
-        if env::var("CARGO_CFG_TARGET_ENDIAN").is_ok_and(|order| order != "little") {
-            return Err(invalid!("{target} is big-endian, and weights are stored little-endian"));
-        }
+        let (folder, target) = (build_folder()?, env::var("TARGET").unwrap_or_default());
         let flags = env::var("CARGO_ENCODED_RUSTFLAGS").unwrap_or_default();
         self.compile(Backend::for_target(&target, &flags), options)?.emit(name, folder).map(drop)
     }
+}
+
+/// Where a `build.rs` puts modules for the target being built.
+pub(crate) fn build_folder() -> Result<PathBuf> {
+    let (Ok(target), Some(folder)) = (env::var("TARGET"), env::var_os("OUT_DIR")) else {
+        return Err(invalid!(
+            "TARGET and OUT_DIR are not set: call `emit` from build.rs, or use `compile`"
+        ));
+    };
+    if env::var("CARGO_CFG_TARGET_ENDIAN").is_ok_and(|order| order != "little") {
+        return Err(invalid!("{target} is big-endian, and weights are stored little-endian"));
+    }
+    Ok(folder.into())
 }

@@ -6,6 +6,8 @@ use std::process::Command;
 
 use thumbnet_build::Model;
 use thumbnet_build::compile::Options;
+use thumbnet_build::graph::Element;
+use thumbnet_build::signal::{Attachment, Channel, Front, Sensor};
 use thumbnet_firmware::{CLibrary, Cpu, FloatAbi, qemu};
 
 use crate::{Golden, data, stdout};
@@ -95,5 +97,34 @@ fn streams_and_slices_work_from_c() {
     fs::write(folder.path().join("cases.h"), cases).unwrap();
     fs::write(folder.path().join("main.c"), include_str!("streams.c")).unwrap();
     stdout(gcc(folder.path(), cpu, &flags).args(["-lstream", "-lsliced", "-lwhole"]));
+    run(folder.path(), cpu);
+}
+
+#[test]
+#[ignore = "needs QEMU, the thumb targets, gcc-arm-none-eabi and THUMBNET_DATA"]
+fn listeners_work_from_c() {
+    let (folder, cpu) = (tempfile::tempdir().unwrap(), Cpu::M0Plus);
+    let settings =
+        concat!(env!("CARGO_MANIFEST_DIR"), "/../../models/fronts/streaming-wakeword.toml");
+    let ear = Model::open(data("published/mlperf_str_ww.tflite")).unwrap();
+    let ear = ear.attach(Attachment::open(settings).unwrap()).unwrap();
+    let channels =
+        vec![Channel::spanning("x */", [-2.0, 2.0]), Channel::spanning("hPa", [1010.0, 1014.0])];
+    let wrist = Front::Sensor(Sensor { rate: None, channels, summary: None }).alone(Element::F32);
+    let mut flags = String::new();
+    for (name, model) in [("ear", ear), ("wrist", wrist)] {
+        let library = CLibrary { name: name.into(), cpu, float_abi: None, options: Options::new() };
+        for (file, bytes) in library.build(&model).unwrap() {
+            fs::write(folder.path().join(file), bytes).unwrap();
+        }
+        flags = library.compiler_flags();
+    }
+    // Ten seconds of two channels end the file.
+    let file = fs::read(data("data/streams/marvin.wav")).unwrap();
+    let first = file[file.len() - 640_000..].chunks(4).flat_map(|pair| &pair[..2]);
+    fs::write(folder.path().join("cases.h"), array("sound", &Vec::from_iter(first.copied())))
+        .unwrap();
+    fs::write(folder.path().join("main.c"), include_str!("listeners.c")).unwrap();
+    stdout(gcc(folder.path(), cpu, &flags).args(["-lear", "-lwrist"]));
     run(folder.path(), cpu);
 }
