@@ -1,7 +1,7 @@
 //! Shows a score with all that its headline may hide.
 
 use serde_json::{Value, json};
-use thumbnet_data::{ClassMarks, Detection, Figure, Percent, Score};
+use thumbnet_data::{ClassMarks, Detection, Figure, Novelty, Percent, Score};
 
 /// Lines to print under the headline: what a constant would score, and each class's or target's
 /// marks.
@@ -50,6 +50,11 @@ pub fn details(score: &Score) -> String {
         Score::Groups { .. } => vec![],
     };
     lines.iter().map(|line| format!("\n  {line}")).collect()
+}
+
+/// A line to print under a score on a signal, which says who the score is for.
+pub fn scope(novelty: Option<&Novelty>) -> String {
+    novelty.map_or(String::new(), |novelty| format!("\n  {novelty}"))
 }
 
 /// A line for each name, with their marks in one column.

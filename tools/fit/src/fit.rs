@@ -1,13 +1,18 @@
 //! From a recipe and data to a model.
 
+use std::borrow::Cow;
+
 use anyhow::{Result, bail, ensure};
 use thumbnet::classic::anomaly;
+use thumbnet::random::Random;
 use thumbnet_build::graph::{Clamp, Conv, Parameters};
+use thumbnet_build::signal::Events;
 use thumbnet_build::{About, Model, Task};
-use thumbnet_data::Dataset;
-use thumbnet_train::{Epoch, Options, Progress};
+use thumbnet_data::{Dataset, EventMarks};
+use thumbnet_train::{Augment, Epoch, Options, Progress, Variation};
 
-use crate::{Kind, Recipe, Trial, classic, outputs};
+use crate::events::Rules;
+use crate::{Kind, Recipe, Settings, Trial, classic, outputs};
 
 /// A fitted model, and how the fitting went.
 #[derive(Clone, Debug)]
@@ -20,14 +25,26 @@ pub struct Fitted {
     pub curve: Vec<Epoch>,
     /// The answers for the held-out examples, from before any refit that included them.
     pub validation: Option<Trial>,
+    /// How its event rule did on the held-out takes as a stream, which it was chosen on.
+    pub events: Option<EventMarks>,
 }
 
 impl Recipe {
     /// Fits a model, and scores it on examples that were held out.
     ///
-    /// Those examples stop a network's training, and set an anomaly threshold. Any other model is
-    /// then fitted again to all the data.
+    /// Those examples stop a network's training, and set an anomaly threshold or an event rule. Any
+    /// other model is then fitted again to all the data.
     pub fn fit(&self, data: &Dataset, on_epoch: impl FnMut(&Progress)) -> Result<Fitted> {
+        self.fit_and_tune(data, true, on_epoch)
+    }
+
+    /// As [`fit`](Self::fit), keeping the usual event rule unless it is to `tune` one.
+    pub(crate) fn fit_and_tune(
+        &self,
+        data: &Dataset,
+        tune: bool,
+        on_epoch: impl FnMut(&Progress),
+    ) -> Result<Fitted> {
         let (share, seed) = (self.settings.validation, self.settings.seed);
         let refits = !matches!(self.kind, Kind::Network(_) | Kind::Mixture(_));
         check(data)?;
@@ -39,11 +56,40 @@ impl Recipe {
             return self.fit_to(data, None, on_epoch);
         }
         let (train, validation) = data.hold_out(share, seed)?;
-        let held_out = self.fit_to(&train, Some(validation), on_epoch)?;
+        let mut held_out = self.fit_to(&train, Some(validation), on_epoch)?;
+        if let (Some(rules), Some(trial), None, true) =
+            (Rules::of(&train), &held_out.validation, self.given_events(data), tune)
+        {
+            held_out.events = rules.tune(&mut held_out.model, &trial.data, seed)?;
+        }
         if !refits {
             return Ok(held_out);
         }
-        Ok(Fitted { model: self.fit_to(data, None, |_| {})?.model, ..held_out })
+        let mut model = self.fit_to(data, None, |_| {})?.model;
+        model.about.events = held_out.model.about.events.take();
+        Ok(Fitted { model, ..held_out })
+    }
+
+    /// The event rule of `--front`, unless that file is for other classes than those of `data`.
+    pub fn given_events(&self, data: &Dataset) -> Option<&Events> {
+        let given = self.settings.front.as_ref()?;
+        let is_known = |class| data.class_names().contains(class);
+        given.events.as_ref().filter(|_| given.classes.iter().flatten().all(is_known))
+    }
+
+    /// The event rule of a model for this `task`, before any tuning.
+    fn first_events(&self, data: &Dataset, task: &Task) -> Option<Events> {
+        let usual = Rules::of(data)?.usual(task)?;
+        let Some(mut given) = self.given_events(data).cloned() else { return Some(usual) };
+        let made = data.made_class().map(|class| data.class_names()[class].clone());
+        given.background.extend(made.filter(|name| !given.background.contains(name)));
+        Some(given)
+    }
+
+    /// `data` through the front end that suits this kind of model, where it offers two.
+    pub(crate) fn view<'a>(&self, data: &'a Dataset) -> Result<Cow<'a, Dataset>> {
+        let summarised = if self.kind.convolves() { None } else { data.summarised()? };
+        Ok(summarised.map_or(Cow::Borrowed(data), Cow::Owned))
     }
 
     /// Fits a model and its scaling to `train` alone.
@@ -54,6 +100,11 @@ impl Recipe {
         on_epoch: impl FnMut(&Progress),
     ) -> Result<Fitted> {
         check(train)?;
+        if let Some(Events { background, .. }) = self.given_events(train)
+            && let Some(name) = background.iter().find(|name| !train.class_names().contains(name))
+        {
+            bail!("--front has the background class {name:?}, and the data does not");
+        }
         let mut fitted = match &self.kind {
             Kind::Network(layers) => {
                 let trained = thumbnet_train::train(
@@ -64,10 +115,22 @@ impl Recipe {
                     on_epoch,
                 )?;
                 let parameters = trained.model.graph.cost().parameters;
-                Fitted { model: trained.model, parameters, curve: trained.curve, validation: None }
+                Fitted {
+                    model: trained.model,
+                    parameters,
+                    curve: trained.curve,
+                    validation: None,
+                    events: None,
+                }
             }
-            _ => classic::fit(self, train, validation.as_ref())?,
+            _ => {
+                let Settings { augment, no_balance, seed, .. } = self.settings;
+                let variation = Variation::new(train, augment.unwrap_or(Augment::None))?;
+                let varied = variation.map(|it| it.draw(!no_balance, &mut Random::new(seed)));
+                classic::fit(self, train, varied.as_ref().unwrap_or(train), validation.as_ref())?
+            }
         };
+        fitted.model.about.events = self.first_events(train, &fitted.model.about.task);
 
         self.set_threshold(
             &mut fitted.model,
@@ -119,6 +182,7 @@ impl Recipe {
 pub(crate) fn check(data: &Dataset) -> Result<()> {
     if let Some([first, rest @ ..]) = data.labels()
         && rest.iter().all(|label| label == first)
+        && data.made_class().is_none()
     {
         bail!(
             "every training example is of class {:?}, and a classifier needs two",

@@ -7,6 +7,7 @@
 mod budget;
 mod classic;
 mod constant;
+mod events;
 mod fit;
 mod grid;
 mod int8_loss;
@@ -22,5 +23,5 @@ pub use grid::Grid;
 pub use int8_loss::Int8Loss;
 pub use recipe::{Kind, Recipe, Settings};
 pub use report::Report;
-pub use run::{Trial, all_outputs, outputs, outputs_in_batches, run_raw};
+pub use run::{Trial, all_outputs, answer, outputs, outputs_in_batches, run_raw};
 pub use select::{Candidate, Marks, Metric, Selection};

@@ -5,7 +5,8 @@ use std::num::NonZeroUsize;
 use std::str::FromStr;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use thumbnet_data::Goal;
+use thumbnet_build::signal::{Attachment, Front};
+use thumbnet_data::{Goal, Learners};
 use thumbnet_train::{Architecture, Augment, Optimizer};
 
 const CLASSICAL: &str = "\
@@ -40,6 +41,11 @@ impl Kind {
     /// Help text that lists the kinds.
     pub fn help() -> String {
         format!("{CLASSICAL}\n\n{}", thumbnet_train::SYNTAX)
+    }
+
+    /// Whether it slides along a signal.
+    pub fn convolves(&self) -> bool {
+        matches!(self, Self::Network(layers) if layers.convolves())
     }
 
     /// What it learns.
@@ -119,9 +125,14 @@ pub struct Settings {
     /// adam (the default), momentum or sgd
     #[arg(long, help_heading = "Fitting")]
     pub optimizer: Option<Optimizer>,
-    /// How to distort training images: none, shift or affine
+    /// How to vary the examples: none; shift or affine for images; sound for WAV files; motion for
+    /// three-axis sensors [default: affine for pictures, and sound]
     #[arg(long, help_heading = "Fitting")]
     pub augment: Option<Augment>,
+    /// The front end for recordings, and perhaps the event rule, as `thumbnet attach` takes them
+    /// [default: one that suits the data and the model]
+    #[arg(long, value_name = "TOML", value_parser = parse_front, help_heading = "Fitting")]
+    pub front: Option<Attachment>,
     /// Do not give a rare class the weight of the commonest
     #[arg(long, help_heading = "Fitting")]
     pub no_balance: bool,
@@ -155,6 +166,17 @@ impl Recipe {
             learning_rate: None,
             settings: Settings::default(),
         }
+    }
+
+    /// What `recipes`, of which there are some, need of a front end.
+    pub fn learners(recipes: &[Self]) -> Result<Learners> {
+        let clusters = recipes.iter().any(|recipe| matches!(recipe.kind, Kind::KMeans(_)));
+        Ok(Learners {
+            convolve: recipes.iter().any(|recipe| recipe.kind.convolves()),
+            summarise: recipes.iter().any(|recipe| !recipe.kind.convolves()),
+            detect: Self::common_goal(recipes)? == Goal::Unlabelled && !clusters,
+            front: recipes[0].settings.front.as_ref().and_then(front_of),
+        })
     }
 
     /// What all of `recipes` learn, and so how their data is to be read.
@@ -194,6 +216,20 @@ impl fmt::Display for Recipe {
             .iter()
             .try_for_each(|(name, value)| value.map_or(Ok(()), |it| write!(f, " --{name} {it}")))
     }
+}
+
+fn front_of(Attachment { audio, sensor, .. }: &Attachment) -> Option<Front> {
+    audio.clone().map(Front::Audio).xor(sensor.clone().map(Front::Sensor))
+}
+
+fn parse_front(path: &str) -> Result<Attachment> {
+    let given = Attachment::open(path)?;
+    ensure!(
+        given.audio.is_none() || given.sensor.is_none(),
+        "give [audio] or [sensor], and not both"
+    );
+    front_of(&given).as_ref().map(Front::validate).transpose()?;
+    Ok(given)
 }
 
 fn parse_goal(text: &str) -> Result<Goal, String> {

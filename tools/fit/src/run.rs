@@ -1,9 +1,11 @@
 //! A model's answers for many examples.
 
-use anyhow::Result;
+use anyhow::{Context, Result, ensure};
 use rayon::prelude::*;
-use thumbnet_build::Model;
+use thumbnet_build::compile::Options;
 use thumbnet_build::compile::Runner;
+use thumbnet_build::signal::{Front, Listener};
+use thumbnet_build::{Model, Task};
 use thumbnet_data::{Dataset, Examples, Score};
 use thumbnet_firmware::Cpu;
 
@@ -41,6 +43,48 @@ pub fn outputs_in_batches(
     cpu: Option<Cpu>,
 ) -> Result<Vec<f32>> {
     Ok(all_outputs(model, examples.batches(), cpu)?.swap_remove(0))
+}
+
+/// As [`outputs_in_batches`], with the examples that the outputs are for. A model with state and a
+/// front end hears each take from a reset, and its answer is the one that comes nearest to an event.
+pub fn answer(model: &Model, examples: Examples, cpu: Option<Cpu>) -> Result<(Examples, Vec<f32>)> {
+    let Some(takes) = examples.outline().takes.as_ref().filter(|_| !model.graph.states.is_empty())
+    else {
+        let outputs = outputs_in_batches(model, &examples, cpu)?;
+        return Ok((examples, outputs));
+    };
+    ensure!(
+        cpu.is_none(),
+        "the model has state; `thumbnet listen --cpu` runs it on a recording in firmware"
+    );
+    let (listener, firsts) = (model.listener(Options::new())?, takes.firsts());
+    let background = model.about.events.as_ref().map_or(&[][..], |events| &events.background);
+    let width = model.graph[model.graph.outputs[0]].values();
+    let is_watched = |score: &usize| match &model.about.task {
+        Task::Classify(names) => !background.contains(&names[score + names.len() - width]),
+        _ => true,
+    };
+    let nearness = |output: &[f32]| {
+        (0..width).filter(is_watched).map(|score| output[score]).fold(f32::MIN, f32::max)
+    };
+    let hear = |listener: &mut Listener, &example: &usize| {
+        let (take, front) = (takes.of(example), &takes.front);
+        let margin = if let Front::Audio(_) = front { listener.listening().delay } else { 0 };
+        let mut stored = Vec::new();
+        listener.reset();
+        listener.push(
+            &take.stretch(front, -(margin as isize), take.length(front) + 2 * margin),
+            |heard| stored.extend(heard.output),
+        );
+        let (runner, outputs) = (listener.runner(), listener.runner().decode(&stored)?);
+        let nearest = outputs
+            .chunks(runner.output_values())
+            .max_by(|a, b| nearness(a).total_cmp(&nearness(b)));
+        Ok(nearest.with_context(|| format!("{} is too short for an answer", take.file))?[..width]
+            .to_vec())
+    };
+    let outputs = firsts.par_iter().map_with(listener, hear).collect::<Result<Vec<_>>>()?.concat();
+    Ok((examples.subset(&firsts), outputs))
 }
 
 /// As [`outputs`], for each of the model's outputs and over all these `batches` of inputs.
@@ -91,7 +135,10 @@ pub struct Trial {
 
 impl Trial {
     /// Runs `model` on the host.
-    pub fn run(model: &Model, data: Dataset) -> Result<Self> {
+    pub fn run(model: &Model, mut data: Dataset) -> Result<Self> {
+        if data.takes.as_ref().is_some_and(|takes| takes.other_front == model.about.front) {
+            data = data.summarised()?.unwrap_or(data);
+        }
         let outputs = outputs(model, &data.inputs, None)?;
         Self::mark(model, data, outputs)
     }

@@ -139,11 +139,11 @@ impl Selection {
         if let Some(other) = recipes.iter().find(|other| Metric::of(other, data) != metric) {
             bail!("the scores of {} and {} cannot be compared", recipes[0].kind, other.kind);
         }
-        let fold = |recipe: &Recipe, split: &Split| {
+        let fold = |recipe: &Recipe, data: &Dataset, split: &Split| {
             let train = data.subset(&split.train);
             // A network holds out part of the fold's own training data to stop on.
             let fitted = match recipe.kind {
-                Kind::Network(_) => recipe.fit(&train, |_| {}),
+                Kind::Network(_) => recipe.fit_and_tune(&train, false, |_| {}),
                 _ => recipe.fit_to(&train, None, |_| {}),
             };
             on_fit();
@@ -155,8 +155,9 @@ impl Selection {
             Ok((held_out, training, parameters, model, trial.outputs))
         };
         let candidate = |recipe: Recipe| {
-            let folds: Result<Vec<_>> =
-                splits.par_iter().map(|split| fold(&recipe, split)).collect();
+            let folds: Result<Vec<_>> = recipe.view(data).and_then(|data| {
+                splits.par_iter().map(|split| fold(&recipe, &data, split)).collect()
+            });
             let marks = folds.map(|mut folds| Marks {
                 validation: folds.iter().map(|fold| fold.0).collect(),
                 training: folds.iter().map(|fold| fold.1).collect(),
@@ -192,6 +193,7 @@ impl Selection {
                 anyhow::Ok(cost.is_none_or(|cost| budget.allows(cost)))
             };
             if fits(&marks.sample)? {
+                let data = &*recipe.view(data)?;
                 let mut fitted = finish(recipe.fit(data, |_| {})?, recipe, data, budget.int8)?;
                 // Kernels are chosen from the weights too, so the refit is measured itself.
                 if fits(&fitted.model)? {

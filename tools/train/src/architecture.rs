@@ -6,6 +6,7 @@ use std::str::FromStr;
 use anyhow::{Context, Error, Result, anyhow, bail, ensure};
 use thumbnet::layer::{Activation, Kind, Mistake, Pooling, Spec};
 use thumbnet::window::{Shape, Sharing};
+use thumbnet_data::Dataset;
 
 use crate::preset::Preset;
 
@@ -71,20 +72,33 @@ impl Architecture {
         self.preset.is_some()
     }
 
-    /// The layers from `input` to that many `outputs`, with `dropout` before the last.
+    /// Whether it slides along a signal, and so learns its own features from a sensor's readings.
+    pub fn convolves(&self) -> bool {
+        let has_window = |item| {
+            parse(item, Shape::flat(1), 1).is_ok_and(|spec| {
+                matches!(
+                    spec.kind,
+                    Kind::Conv(_) | Kind::Depthwise(_) | Kind::Pool(_) | Kind::GlobalPool(_)
+                )
+            })
+        };
+        self.preset.map_or_else(|| items(&self.text).any(has_window), Preset::slides)
+    }
+
+    /// The layers from an example of `data` to that many `outputs`, with `dropout` before the last.
     pub(crate) fn design(
         &self,
-        input: Shape,
+        data: &Dataset,
         outputs: usize,
         classifies: bool,
         dropout: Option<f32>,
     ) -> Result<Design> {
         let text =
-            self.preset.map_or_else(|| Ok(self.text.clone()), |preset| preset.layers(input))?;
+            self.preset.map_or_else(|| Ok(self.text.clone()), |preset| preset.layers(data))?;
         let mut items: Vec<&str> = items(&text).collect();
         let softmax = items.pop_if(|last| *last == "softmax").is_some();
         ensure!(classifies || !softmax, "only a classifier can end in `softmax`");
-        let mut chain = Chain { shape: input, specs: Vec::new(), outputs };
+        let mut chain = Chain { shape: data.shape, specs: Vec::new(), outputs };
         for (index, item) in items.iter().enumerate() {
             ensure!(
                 *item != "dense" || index + 1 == items.len(),

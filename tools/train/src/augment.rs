@@ -7,17 +7,22 @@ use thumbnet::math;
 use thumbnet::random::Random;
 use thumbnet::step::vectorised;
 use thumbnet::window::Shape;
+use thumbnet_build::signal::Front;
 use thumbnet_data::Dataset;
 
-/// How images are varied. In each epoch, some are left as they are.
+/// How examples are varied. In each epoch, some images are left as they are.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Augment {
     /// They are not.
     None,
-    /// By up to one whole pixel each way.
+    /// Images, by up to one whole pixel each way.
     Shift,
-    /// By up to one pixel, 10 degrees, 10% of their size and a shear of 0.15.
+    /// Images, by up to one pixel, 10 degrees, 10% of their size and a shear of 0.15.
     Affine,
+    /// WAV files, in their place in the window, their speed, their level and their noise.
+    Sound,
+    /// Three-axis sensors, which are turned and scaled a little, and takes in their speed.
+    Motion,
 }
 
 impl FromStr for Augment {
@@ -28,7 +33,9 @@ impl FromStr for Augment {
             "none" => Ok(Self::None),
             "shift" => Ok(Self::Shift),
             "affine" => Ok(Self::Affine),
-            _ => bail!("the augmentations are none, shift and affine"),
+            "sound" => Ok(Self::Sound),
+            "motion" => Ok(Self::Motion),
+            _ => bail!("the augmentations are none, shift, affine, sound and motion"),
         }
     }
 }
@@ -40,6 +47,16 @@ pub(crate) struct Warp {
 }
 
 impl Augment {
+    /// What a network gets unasked: a warp for labelled pictures, and variety for labelled sound.
+    pub fn usual(data: &Dataset) -> Self {
+        match data.takes.as_ref().map(|takes| &takes.front) {
+            _ if data.labels().is_none() => Self::None,
+            Some(Front::Audio(_)) => Self::Sound,
+            _ if data.is_images() && data.pictures => Self::Affine,
+            _ => Self::None,
+        }
+    }
+
     /// A copy of the images in `data` of which about half are varied.
     pub fn vary(self, data: &Dataset, random: &mut Random) -> Dataset {
         let mut varied = data.clone();
@@ -63,7 +80,7 @@ impl Augment {
             return None;
         }
         match self {
-            Self::None => None,
+            Self::None | Self::Sound | Self::Motion => None,
             Self::Shift => {
                 let shift = [(); 2].map(|()| random.below(3) as f32 - 1.0);
                 Some(Warp { matrix: [[1.0, 0.0], [0.0, 1.0]], shift })

@@ -1,10 +1,12 @@
 //! Turns trained parameters into a model that answers in the data's own terms.
 
+use thumbnet::window::Shape;
 use thumbnet_build::graph::{
     Binary, BinaryKind, Clamp, Element, Graph, Op, Reduce, ReduceKind, Softmax, Tensor,
 };
 use thumbnet_build::network::Sequential;
 use thumbnet_build::{About, Model, Scaling};
+use thumbnet_data::{Dataset, Targets};
 
 /// What follows the layers that are trained.
 pub enum Ending {
@@ -26,6 +28,17 @@ pub struct Mould {
 }
 
 impl Mould {
+    /// Real examples as its network learns from them.
+    pub fn scaled(&self, mut data: Dataset) -> Dataset {
+        self.about.scaling.iter().for_each(|scaling| data.scale(scaling));
+        match &self.ending {
+            Ending::Values(scaling) => scale_targets(&mut data, scaling),
+            Ending::ReconstructionError => data.targets = Targets::None,
+            Ending::Scores | Ending::Probabilities => {}
+        }
+        data
+    }
+
     pub fn cast(&self, parameters: &[f32]) -> Model {
         let mut network = self.network.clone();
         network.parameters = parameters.to_vec();
@@ -58,6 +71,16 @@ impl Mould {
         };
         graph.outputs = vec![answer];
         Model { graph, about: self.about.clone() }
+    }
+}
+
+/// Standardises the targets of a regression.
+pub fn scale_targets(data: &mut Dataset, scaling: &Scaling) {
+    if let Targets::Values { names, values } = &mut data.targets {
+        let mut targets =
+            Dataset::new(Shape::flat(names.len()), std::mem::take(values), Targets::None);
+        targets.scale(scaling);
+        *values = targets.inputs;
     }
 }
 

@@ -18,8 +18,10 @@ mod feed;
 mod options;
 mod preset;
 mod session;
+mod variation;
 
 pub use architecture::{Architecture, SYNTAX};
 pub use augment::Augment;
 pub use options::{Optimizer, Options};
 pub use session::{Epoch, Progress, Score, Trained, train};
+pub use variation::Variation;

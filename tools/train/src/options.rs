@@ -14,6 +14,8 @@ use crate::Augment;
 /// cost this many MACs of inference if that is fewer.
 const EXAMPLES: f64 = 1.2e6;
 const MACS: f64 = 5e11;
+/// Each example of a take may have to go through a front end too.
+const EXAMPLES_OF_TAKES: f64 = 2e5;
 
 /// How to train. Each `None` stands for a default that suits the data and the network.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -32,7 +34,7 @@ pub struct Options {
     pub dropout: Option<f32>,
     /// How a gradient becomes a step.
     pub optimizer: Optimizer,
-    /// How images are varied.
+    /// How the examples are varied.
     pub augment: Option<Augment>,
     /// Leaves rare classes as rare as they are in the data.
     pub no_balance: bool,
@@ -110,16 +112,22 @@ impl Options {
 
     pub(crate) fn recipe(&self, plan: &Plan, data: &Dataset) -> Result<Recipe> {
         let labelled_images = data.is_images() && data.labels().is_some();
-        let warps = labelled_images && data.pictures;
-        let augment = self.augment.unwrap_or(if warps { Augment::Affine } else { Augment::None });
-        ensure!(augment == Augment::None || data.is_images(), "only images can be augmented");
+        let labelled_takes = data.takes.is_some() && data.labels().is_some();
+        let augment = self.augment.unwrap_or(Augment::usual(data));
+        ensure!(
+            !matches!(augment, Augment::Shift | Augment::Affine) || data.is_images(),
+            "only images can be augmented by shift or affine; signals have sound and motion"
+        );
+        let is_varied =
+            matches!(augment, Augment::Sound | Augment::Motion) || data.made_class().is_some();
         let is_large = plan.macs() > 50_000;
         // A high rate can switch a ReLU off for good.
         let is_rectified = plan
             .layers()
             .iter()
             .any(|layer| matches!(layer.activation, Activation::Relu | Activation::Relu6));
-        let examples = (MACS / plan.macs() as f64).min(EXAMPLES) as usize;
+        let most = if data.takes.is_some() { EXAMPLES_OF_TAKES } else { EXAMPLES };
+        let examples = (MACS / plan.macs() as f64).min(most) as usize;
         let epochs = self.epochs.unwrap_or(examples.div_ceil(data.len()).clamp(5, 400));
         let (rule, rate) = match self.optimizer {
             Optimizer::Adam if is_large => (Rule::Adam, 0.005),
@@ -142,9 +150,10 @@ impl Options {
                 weight_decay,
                 ..Settings::new(self.learning_rate.unwrap_or(rate))
             },
-            smoothing: if labelled_images && is_large { 0.1 } else { 0.0 },
+            smoothing: if (labelled_images || labelled_takes) && is_large { 0.1 } else { 0.0 },
             augment,
-            balance: !self.no_balance,
+            // A variation balances the classes as it draws.
+            balance: !self.no_balance && !is_varied,
             // A small network cannot fit the plain images and the varied ones too.
             varied: if is_large { 0.9 } else { 0.5 },
         })

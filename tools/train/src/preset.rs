@@ -2,6 +2,8 @@
 
 use anyhow::{Result, ensure};
 use thumbnet::window::Shape;
+use thumbnet_build::signal::Front;
+use thumbnet_data::{Dataset, Takes};
 
 /// `Net1` to `Net5` are Le Cun's five networks for zip digits (1989), from a linear classifier to
 /// two layers of shared weights.
@@ -32,11 +34,15 @@ impl Preset {
         })
     }
 
-    /// Its list of layers for an input of this shape.
-    pub fn layers(self, input: Shape) -> Result<String> {
-        let slides = matches!(self, Self::Net3 | Self::Net4 | Self::Net5 | Self::Cnn);
+    pub fn slides(self) -> bool {
+        matches!(self, Self::Net3 | Self::Net4 | Self::Net5 | Self::Cnn)
+    }
+
+    /// Its list of layers for the examples of `data`.
+    pub fn layers(self, data: &Dataset) -> Result<String> {
+        let input = data.shape;
         ensure!(
-            !slides || input.pixels() > 1,
+            !self.slides() || input.pixels() > 1,
             "this network needs images or windows of a signal: for the rows of a table, try `mlp`"
         );
         Ok(match self {
@@ -47,7 +53,10 @@ impl Preset {
             Self::Net5 => {
                 "conv:2:3:2:same:unitbias,tanh,conv:4:5:2:same:unitbias,tanh,dense".to_owned()
             }
-            Self::Cnn => cnn(input),
+            Self::Cnn => data
+                .takes
+                .as_ref()
+                .map_or_else(|| cnn(input), |takes| streaming_cnn(input.width, takes)),
             Self::Mlp => "dense:32,relu,dense:16,relu,dense".to_owned(),
             Self::Autoencoder => {
                 let (wide, narrow) =
@@ -71,4 +80,27 @@ fn cnn(Shape { mut height, mut width, .. }: Shape) -> String {
         (height, width) = (height / rows, width / columns);
     }
     layers + "dropout:0.2,dense"
+}
+
+/// Convolutions along time with no padding, so that a stream computes each row once. An event may
+/// be anywhere in the window, and a state is all through it.
+fn streaming_cnn(mut frames: usize, takes: &Takes) -> String {
+    // The maps and size of each layer, and whether a pool follows.
+    let stages = match takes.front {
+        Front::Audio(_) => [(48, 5, true), (64, 3, false), (64, 3, true), (96, 3, false)],
+        Front::Sensor(_) => [(24, 5, true), (32, 5, true), (48, 5, true), (64, 3, false)],
+    };
+    // A long window is thinned at once, or a fast sensor would outrun a small core.
+    let most = if let Front::Audio(_) = takes.front { 48 } else { 128 };
+    let (mut layers, mut stride) = (String::new(), 1 << (frames / most).max(1).ilog2());
+    for (maps, size, pools) in stages {
+        let size = usize::min(size.max(2 * stride), frames);
+        layers += &format!("conv:{maps}:{size}:{stride},relu,");
+        (frames, stride) = ((frames - size) / stride + 1, 1);
+        if pools && frames >= 8 {
+            layers += "maxpool:2,";
+            frames /= 2;
+        }
+    }
+    layers + if takes.slide() { "globalavg" } else { "globalmax" } + ",dropout:0.2,dense"
 }

@@ -12,8 +12,8 @@ use thumbnet_build::{About, Model, Scaling, Task};
 use thumbnet_data::{Dataset, Targets};
 
 use crate::engine::Engine;
-use crate::export::{Ending, Mould};
-use crate::{Architecture, Options};
+use crate::export::{Ending, Mould, scale_targets};
+use crate::{Architecture, Augment, Options, Variation};
 
 /// The share of normal examples that an autoencoder's threshold calls anomalous.
 const FALSE_ALARMS: f32 = 0.01;
@@ -92,7 +92,15 @@ pub fn train(
             |data: Cow<Dataset>| data.subset(&data.draw(true, &mut Random::new(options.seed)));
         sets.validation = sets.validation.map(balanced).map(Cow::Owned);
     }
-    let mut mould = prepare(architecture, &mut sets, options)?;
+    let augment = options.augment.unwrap_or(Augment::usual(&sets.training));
+    let is_signal =
+        sets.training.is_signal() || matches!(augment, Augment::Sound | Augment::Motion);
+    let unscaled = is_signal.then(|| sets.training.clone());
+    let variation =
+        unscaled.as_deref().map(|data| Variation::new(data, augment)).transpose()?.flatten();
+    let mut random = Random::stream(options.seed, 2);
+    let mut draw = || variation.as_ref().map(|it| it.draw(!options.no_balance, &mut random));
+    let mut mould = prepare(architecture, &mut sets, draw().as_ref(), options)?;
     let Sets { training, validation } = &sets;
     let plan = mould.network.plan();
     let recipe = options.recipe(&plan, training)?;
@@ -100,7 +108,10 @@ pub fn train(
     let mut curve = Vec::new();
     let (mut best_epoch, mut lowest, mut best) = (0, f32::INFINITY, Vec::new());
     for number in 1..=recipe.epochs {
-        let training = engine.epoch(training).map_err(|error| explain(error, number))?;
+        let varied = draw().map(|varied| mould.scaled(varied));
+        let training = engine
+            .epoch(varied.as_ref().unwrap_or(training))
+            .map_err(|error| explain(error, number))?;
         let validation = validation.as_ref().map(|data| engine.score(data)).transpose();
         let epoch = Epoch {
             number,
@@ -181,23 +192,23 @@ impl<'a> Sets<'a> {
     fn scale_targets(&mut self, values: Vec<f32>, outputs: usize) -> Scaling {
         let table = |values| Dataset::new(Shape::flat(outputs), values, Targets::None);
         let scaling = table(values).standardisation().expect("a table is always standardised");
-        self.edit(|data| {
-            if let Targets::Values { values, .. } = &mut data.targets {
-                let mut targets = table(std::mem::take(values));
-                targets.scale(&scaling);
-                *values = targets.inputs;
-            }
-        });
+        self.edit(|data| scale_targets(data, &scaling));
         scaling
     }
 }
 
-/// Scales the examples, and sizes the network for them.
-fn prepare(architecture: &Architecture, sets: &mut Sets, options: &Options) -> Result<Mould> {
+/// Scales the examples, by some `varied` ones if it will learn from such, and sizes the network.
+fn prepare(
+    architecture: &Architecture,
+    sets: &mut Sets,
+    varied: Option<&Dataset>,
+    options: &Options,
+) -> Result<Mould> {
     if architecture.is_autoencoder() {
         sets.edit(|data| (data.targets, data.class_column) = (Targets::None, None));
     }
-    let (shape, scaling) = (sets.training.shape, sets.training.standardisation());
+    let (shape, scaling) =
+        (sets.training.shape, varied.unwrap_or(&sets.training).standardisation());
     let about =
         About { scaling, architecture: Some(architecture.to_string()), ..sets.training.about() };
     if let Some(scaling) = &about.scaling {
@@ -217,8 +228,12 @@ fn prepare(architecture: &Architecture, sets: &mut Sets, options: &Options) -> R
         }
         Targets::None => (shape.values(), Ending::ReconstructionError),
     };
-    let design =
-        architecture.design(shape, outputs, matches!(ending, Ending::Scores), options.dropout)?;
+    let design = architecture.design(
+        &sets.training,
+        outputs,
+        matches!(ending, Ending::Scores),
+        options.dropout,
+    )?;
     let network = Sequential::new(shape, &design.specs).expect("the design checked each layer");
     ensure!(network.plan().parameters() > 0, "the network has no weights to train");
     Ok(Mould {

@@ -3,11 +3,12 @@
 use std::path::PathBuf;
 
 use anyhow::{Result, anyhow, ensure};
-use thumbnet_data::{Dataset, Source, Targets};
+use thumbnet_build::signal::{Events, Front};
+use thumbnet_data::{Dataset, EventMarks, Novelty, Source, Targets};
 use thumbnet_fit::{Fitted, Report, Selection, Trial, check_beats_a_constant};
 
 use crate::files::{Files, Kind, Output};
-use crate::scores::details;
+use crate::scores::{details, scope};
 
 /// What can be done with a finished model, besides saving it.
 #[derive(clap::Args)]
@@ -73,7 +74,7 @@ impl Delivery {
         data: Dataset,
         selection: Option<&Selection>,
     ) -> Result<()> {
-        let Fitted { model, curve, validation, parameters } = fitted;
+        let Fitted { model, curve, validation, parameters, events } = fitted;
         let all = Trial::run(model, data)?;
         let verdict = match self.save_anyway {
             true => Ok(()),
@@ -87,8 +88,18 @@ impl Delivery {
         let test = self.test.map(|test| Trial::run(model, test)).transpose()?;
         let unseen = [("Held out", validation.as_ref()), ("Test", test.as_ref())];
         let mut trials = Vec::from_iter(unseen.iter().filter_map(|&(name, it)| Some((name, it?))));
-        for (name, Trial { score, .. }) in &trials {
-            println!("{name}: {score}{}", details(score));
+        for &(name, Trial { score, data, .. }) in &trials {
+            let is_test = name == unseen[1].0;
+            let novelty =
+                if is_test { Novelty::of(data, &model.about) } else { Novelty::of_held_out(data) };
+            println!("{name}: {score}{}{}", scope(novelty.as_ref()), details(score));
+        }
+        if let Some((rule, front)) = model.about.events.as_ref().zip(model.about.front.as_ref()) {
+            println!(
+                "Events: {}{}",
+                describe_rule(rule, front),
+                events.as_ref().map_or(String::new(), describe_marks)
+            );
         }
         // The training data flatters a model, so it gets details only if there is no other.
         let more = if trials.is_empty() { details(&all.score) } else { String::new() };
@@ -108,4 +119,28 @@ impl Delivery {
             )
         })
     }
+}
+
+fn describe_rule(rule: &Events, front: &Front) -> String {
+    let time = |readings: f32| match front.rate() {
+        Some(rate) => format!("{:.2} s", readings / rate),
+        None => format!("{readings:.0} readings"),
+    };
+    format!(
+        "an answer every {}, and an event when a mean of {} reaches {}; then a pause of {}",
+        time((rule.every.unwrap_or(1) * front.hop()) as f32),
+        rule.smoothing,
+        rule.threshold.map_or("the threshold".into(), |threshold| threshold.to_string()),
+        time(rule.pause * front.rate().unwrap_or(1.0))
+    )
+}
+
+fn describe_marks(
+    marks @ EventMarks { right, wrong, missed, false_events, .. }: &EventMarks,
+) -> String {
+    format!(
+        "\n  chosen on the held-out takes as a stream: {right} of {} right, {wrong} of the wrong \
+         class, {missed} missed, {false_events} false",
+        marks.labels()
+    )
 }

@@ -3,13 +3,13 @@
 use std::path::PathBuf;
 
 use anyhow::Context;
-use thumbnet_data::{Expected, Source};
+use thumbnet_data::{Expected, Novelty, Source};
 use thumbnet_firmware::Cpu;
 use thumbnet_fit::{Report, Trial};
 
 use crate::board::Target;
 use crate::files::{Files, Kind};
-use crate::scores::{details, to_json};
+use crate::scores::{details, scope, to_json};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -44,19 +44,25 @@ pub fn run(args: Args) -> anyhow::Result<()> {
         model = board.model()?;
     }
     let examples = args.source.examples_for(&Expected::of(&model)?, true)?;
-    let outputs = match &mut board {
+    let (examples, outputs) = match &mut board {
         Some(board) => {
             let batches = examples.batches().map(|inputs| board.outputs(&inputs));
-            batches.collect::<anyhow::Result<Vec<_>>>()?.concat()
+            let outputs = batches.collect::<anyhow::Result<Vec<_>>>()?.concat();
+            (examples, outputs)
         }
-        None => thumbnet_fit::outputs_in_batches(&model, &examples, args.cpu)?,
+        None => thumbnet_fit::answer(&model, examples, args.cpu)?,
     };
     let score =
         examples.score(&model.about.task, &outputs).with_context(|| path.display().to_string())?;
+    let novelty = Novelty::of(examples.outline(), &model.about);
     if args.json {
-        println!("{}", to_json(&score));
+        let mut json = to_json(&score);
+        if let Some(Novelty::Groups { new, known, .. }) = novelty {
+            (json["new_groups"], json["known_groups"]) = (new.into(), known.into());
+        }
+        println!("{json}");
     } else {
-        println!("{score}{}", details(&score));
+        println!("{score}{}{}", scope(novelty.as_ref()), details(&score));
     }
     if let Some(report) = report {
         let title = path.file_name().unwrap_or_default().to_string_lossy();

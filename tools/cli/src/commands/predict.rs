@@ -29,7 +29,7 @@ pub fn run(args: Args) -> Result<()> {
     let (expected, task) = (Expected::of(&model)?, &model.about.task);
 
     let examples = args.source.examples_for(&expected, false)?;
-    let outputs = thumbnet_fit::outputs_in_batches(&model, &examples, args.cpu)?;
+    let (examples, outputs) = thumbnet_fit::answer(&model, examples, args.cpu)?;
 
     let (width, given) = (expected.outputs, &args.source.options.classes);
     let numbers = Vec::from_iter((0..width).map(|output| output.to_string()));
@@ -67,9 +67,14 @@ pub fn run(args: Args) -> Result<()> {
         ([], _) => "row",
         _ => "file",
     };
+    let takes = examples.outline().takes.as_ref();
+    let start = takes.map(|takes| if takes.front.rate().is_some() { "time" } else { "reading" });
     let heading = answer.iter().map(|answer| answer.0);
-    let headings =
-        [place].into_iter().chain(heading).chain(headings[..shown].iter().map(|it| &**it));
+    let headings = [place]
+        .into_iter()
+        .chain(heading)
+        .chain(headings[..shown].iter().map(|it| &**it))
+        .chain(start);
     csv.write_record(headings.map(as_text))?;
     let rule = Answer::rule(task, width, &outputs);
     for (index, output) in outputs.chunks(width).enumerate() {
@@ -77,7 +82,11 @@ pub fn run(args: Args) -> Result<()> {
         let place = files.get(index).map_or_else(number, |file| as_text(file));
         let choice = answer.iter().map(|(_, names)| as_text(&names[rule.of(output)]));
         csv.write_record(
-            [place].into_iter().chain(choice).chain(output[..shown].iter().map(f32::to_string)),
+            [place]
+                .into_iter()
+                .chain(choice)
+                .chain(output[..shown].iter().map(f32::to_string))
+                .chain(takes.map(|takes| (takes.time(index) as f32).to_string())),
         )?;
     }
     print!("{}", String::from_utf8(csv.into_inner()?)?);

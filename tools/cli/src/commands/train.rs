@@ -38,7 +38,7 @@ pub fn run(args: Args) -> Result<()> {
 
 /// Reads the data for `recipes`, and says how it was understood.
 pub fn read(source: &Source, recipes: &[Recipe]) -> Result<Dataset> {
-    let data = source.read(Recipe::common_goal(recipes)?)?;
+    let data = source.read_to_fit(Recipe::common_goal(recipes)?, &Recipe::learners(recipes)?)?;
     let names = |names: &[String]| match names.len() {
         1..=16 => format!(" ({})", names.join(", ").escape_debug()),
         _ => String::new(),
@@ -58,6 +58,7 @@ pub fn read(source: &Source, recipes: &[Recipe]) -> Result<Dataset> {
     };
     eprintln!("{} examples of {shape}{}, with {targets}", data.len(), names(&data.features));
     let settings = &recipes[0].settings;
+    describe_takes(&data, &recipes[0]);
     if let (Some(weights), false) = (data.class_weights(), settings.no_balance) {
         let rare = data.class_names().iter().zip(weights).filter(|(_, weight)| *weight > 1.0);
         let rare = names(&Vec::from_iter(rare.map(|(name, _)| name.clone())));
@@ -71,6 +72,35 @@ pub fn read(source: &Source, recipes: &[Recipe]) -> Result<Dataset> {
         eprintln!("These may not be pictures, so they are not warped; --augment affine does that.");
     }
     Ok(data)
+}
+
+/// Says how recordings became examples, and what was chosen unasked.
+fn describe_takes(data: &Dataset, recipe: &Recipe) {
+    let (Some(takes), Some(window)) = (&data.takes, data.window()) else { return };
+    let length = match takes.front.rate() {
+        Some(rate) => format!("{:.2} s", window as f32 / rate),
+        None => format!("{window} readings"),
+    };
+    let groups = data.groups.as_ref().map(|groups| format!(" in {} groups", groups.names.len()));
+    let (count, groups) = (takes.all.len(), groups.unwrap_or_default());
+    match takes.slide() {
+        true => eprintln!("{count} takes{groups}, cut into windows of {length}"),
+        false => eprintln!("{count} takes{groups}; each short one is an example of {length}"),
+    }
+    eprintln!("Front end: {}", takes.front);
+    if let Some(front) = &takes.other_front {
+        eprintln!("For the models that do not convolve: {front}");
+    }
+    if let Some(class) = data.made_class() {
+        let name = &data.class_names()[class];
+        eprintln!(
+            "The class {name:?} learns from made examples: silence, noise and parts of words."
+        );
+    }
+    let has_rule = recipe.settings.front.as_ref().is_some_and(|given| given.events.is_some());
+    if has_rule && recipe.given_events(data).is_none() {
+        eprintln!("The event rule of --front is for other classes, so it is not used.");
+    }
 }
 
 /// Fits `recipe`, and shows a network's progress: as a bar, or as ten lines in a log.

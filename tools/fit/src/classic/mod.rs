@@ -12,8 +12,14 @@ use thumbnet_data::{Dataset, Targets};
 use self::builder::Builder;
 use crate::{Fitted, Kind, Recipe};
 
-pub fn fit(recipe: &Recipe, train: &Dataset, validation: Option<&Dataset>) -> Result<Fitted> {
-    let mut about = About { architecture: Some(recipe.kind.to_string()), ..train.about() };
+/// Fits a model of `data` to `train`, which is the same examples or a variation of them.
+pub fn fit(
+    recipe: &Recipe,
+    data: &Dataset,
+    train: &Dataset,
+    validation: Option<&Dataset>,
+) -> Result<Fitted> {
+    let mut about = About { architecture: Some(recipe.kind.to_string()), ..data.about() };
     let scaling = match recipe.kind {
         Kind::Polynomial(_) => Some(unit_range(&about.ranges)),
         _ => train.standardisation(),
@@ -60,7 +66,7 @@ pub fn fit(recipe: &Recipe, train: &Dataset, validation: Option<&Dataset>) -> Re
         (kind, _) => bail!("{kind} cannot be fitted to this kind of target"),
     };
     let model = Model { graph: graph.finish(), about: About { scaling, ..about } };
-    Ok(Fitted { model, parameters, curve, validation: None })
+    Ok(Fitted { model, parameters, curve, validation: None, events: None })
 }
 
 /// What spreads each channel from -1 to 1, where high powers stay of one size.
