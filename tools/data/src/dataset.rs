@@ -157,7 +157,7 @@ impl Dataset {
     }
 
     /// All that is known of the examples at `indices` but their values.
-    pub fn without_inputs(&self, indices: &[usize]) -> Self {
+    pub(crate) fn without_inputs(&self, indices: &[usize]) -> Self {
         Self {
             shape: self.shape,
             inputs: vec![],

@@ -8,11 +8,16 @@ use thumbnet::random::Random;
 use thumbnet_build::graph::{Clamp, Conv, Parameters};
 use thumbnet_build::signal::Events;
 use thumbnet_build::{About, Model, Task};
-use thumbnet_data::{Dataset, EventMarks};
+use thumbnet_data::{Dataset, EventMarks, Split};
 use thumbnet_train::{Augment, Epoch, Options, Progress, Variation};
 
 use crate::events::Rules;
 use crate::{Kind, Recipe, Settings, Trial, classic, outputs};
+
+/// The share of normal examples that a detector flags, unless another is given.
+const FALSE_ALARMS: f32 = 0.01;
+/// With fewer examples than this, those that are held out cannot place so rare an event.
+const FEW_FOR_A_THRESHOLD: usize = 5000;
 
 /// A fitted model, and how the fitting went.
 #[derive(Clone, Debug)]
@@ -62,12 +67,31 @@ impl Recipe {
         {
             held_out.events = rules.tune(&mut held_out.model, &trial.data, seed)?;
         }
+        if let (Kind::Mixture(_), Some(_), ..FEW_FOR_A_THRESHOLD) =
+            (&self.kind, &data.takes, data.len())
+            && let Ok(threshold) = self.cross_validated_threshold(data)
+        {
+            held_out.model.about.task = Task::Anomaly { threshold };
+            let again = |trial: Trial| Trial::mark(&held_out.model, trial.data, trial.outputs);
+            held_out.validation = held_out.validation.map(again).transpose()?;
+        }
         if !refits {
             return Ok(held_out);
         }
         let mut model = self.fit_to(data, None, |_| {})?.model;
         model.about.events = held_out.model.about.events.take();
         Ok(Fitted { model, ..held_out })
+    }
+
+    /// A detector's threshold from every example, each scored by a model that has not met its take.
+    /// Too few takes or groups for that are an error.
+    fn cross_validated_threshold(&self, data: &Dataset) -> Result<f32> {
+        let mut scores = Vec::new();
+        for Split { train, validation } in data.folds(5, false, self.settings.seed)? {
+            let fitted = self.fit_to(&data.subset(&train), None, |_| {})?;
+            scores.extend(outputs(&fitted.model, &data.subset(&validation).inputs, None)?);
+        }
+        Ok(anomaly::threshold(&mut scores, self.settings.false_alarms.unwrap_or(FALSE_ALARMS))?)
     }
 
     /// The event rule of `--front`, unless that file is for other classes than those of `data`.
@@ -148,7 +172,8 @@ impl Recipe {
         normal: impl IntoIterator<Item = &'a Dataset>,
     ) -> Result<()> {
         if let Task::Anomaly { .. } = model.about.task {
-            let (mut threshold, share) = (f32::MIN, self.settings.false_alarms.unwrap_or(0.01));
+            let (mut threshold, share) =
+                (f32::MIN, self.settings.false_alarms.unwrap_or(FALSE_ALARMS));
             for (held_out, data) in normal.into_iter().enumerate() {
                 let mut scores = outputs(model, &data.inputs, None)?;
                 // The very highest scores of a small held-out set would say little.

@@ -3,8 +3,8 @@
 use anyhow::{Result, anyhow, bail, ensure};
 use rayon::prelude::*;
 use thumbnet::classic::scaling::Moments;
-use thumbnet_build::Model;
 use thumbnet_build::quantize::quantize;
+use thumbnet_build::{Model, Task};
 use thumbnet_data::{Dataset, Figure, Score, Split, Targets};
 
 use crate::{Budget, Cost, Fitted, Kind, Recipe, Trial, fit};
@@ -247,7 +247,14 @@ impl Selection {
 fn finish(mut fitted: Fitted, recipe: &Recipe, data: &Dataset, int8: bool) -> Result<Fitted> {
     if int8 {
         fitted.model = quantize(&fitted.model, &data.inputs)?;
+        let real = fitted.model.about.task.clone();
         recipe.set_threshold(&mut fitted.model, [data])?;
+        // A detector of takes has so many inputs that its own examples score lower than new ones.
+        if let (Task::Anomaly { threshold: real }, Task::Anomaly { threshold }, Some(_)) =
+            (real, &mut fitted.model.about.task, &data.takes)
+        {
+            *threshold = threshold.max(real);
+        }
     }
     Ok(fitted)
 }

@@ -38,7 +38,10 @@ pub fn run(args: Args) -> Result<()> {
     };
     // The heading and choices of the answer, and the headings of the outputs.
     let (answer, headings) = match task {
-        Task::Classify(names) => (Some(("class", names.clone())), prefixed("score", names)),
+        Task::Classify(names) => {
+            // One score for two classes is the second's.
+            (Some(("class", names.clone())), prefixed("score", &names[names.len() - width..]))
+        }
         Task::Regress(names) => (None, names.clone()),
         Task::Cluster => {
             (Some(("cluster", numbers.clone())), prefixed("squared distance", &numbers))

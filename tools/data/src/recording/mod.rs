@@ -37,18 +37,22 @@ impl Recording {
 
     /// As [`open`](Self::open), with errors that do not name the file.
     pub(crate) fn unnamed(path: &Path, front: &Front, options: &Options) -> Result<Self> {
-        let real: Box<dyn Iterator<Item = Result<Vec<f32>>>> = match front {
+        let sound = |block: Result<Vec<f32>>| {
+            Ok(block?.into_iter().map(|real| (real * 32768.0).round() as i16).collect())
+        };
+        let blocks: Box<dyn Iterator<Item = _>> = match front {
             Front::Audio(audio) => match Wav::open(path, options.channel)? {
-                wav if wav.rate == audio.rate => Box::new(wav),
-                wav => Box::new(Resampled::new([wav.rate, audio.rate], 1, wav)?),
+                wav if wav.rate == audio.rate => Box::new(wav.map(sound)),
+                wav => Box::new(Resampled::new([wav.rate, audio.rate], 1, wav)?.map(sound)),
             },
             Front::Sensor(sensor) => {
                 let mut readings = Readings::read_for(path, options, sensor, &About::default())?;
-                Box::new([Ok(readings.take_values(sensor.rate, options)?)].into_iter())
+                Box::new(
+                    [Ok(front.encode(&readings.take_values(sensor.rate, options)?))].into_iter(),
+                )
             }
         };
-        let front = front.clone();
-        Ok(Self { blocks: Box::new(real.map(move |block| Ok(front.encode(&block?)))) })
+        Ok(Self { blocks })
     }
 
     /// All of its samples at once.

@@ -35,7 +35,7 @@ impl Novelty {
             Some(groups) => {
                 Self::Groups { rule: groups.column.clone(), new: data.group_names(), known: vec![] }
             }
-            None if data.takes.is_some() => Self::NewTakes,
+            None if data.takes.as_ref().is_some_and(|takes| !takes.is_divided) => Self::NewTakes,
             None => Self::SameRecordings,
         })
     }

@@ -1,11 +1,13 @@
 //! Takes to examples of features.
 
+use std::collections::{HashMap, HashSet};
+
 use anstream::eprintln;
 use anyhow::{Result, bail, ensure};
 use thumbnet_build::signal::Front;
 
 use super::divide::Piece;
-use super::{Cut, Take, choose};
+use super::{Cut, Take, choose, is_background};
 use crate::dataset::MAX_VALUES;
 use crate::message::quote;
 
@@ -62,8 +64,7 @@ impl Cutting {
             !pieces.is_empty(),
             "no take is long enough for a window of {window} readings{named}"
         );
-        let lasts =
-            std::collections::HashSet::<_>::from_iter(pieces.iter().map(|piece| &piece.class));
+        let lasts = HashSet::<_>::from_iter(pieces.iter().map(|piece| &piece.class));
         if let Some(class) = short
             .iter()
             .find(|piece| !lasts.contains(&piece.class))
@@ -82,6 +83,45 @@ impl Cutting {
             eprintln!("Left out {count}, which are shorter than a window.");
         }
         Ok(())
+    }
+
+    /// Where a class has only one take, and a long one, makes several of it, so that some can be
+    /// held out. Returns whether any but a background was.
+    pub fn divide_lone(&self, pieces: &mut Vec<Piece>) -> bool {
+        const PARTS: usize = 5;
+        let (mut counts, mut is_divided) = (HashMap::new(), false);
+        pieces.iter().for_each(|piece| *counts.entry(piece.class.clone()).or_insert(0) += 1);
+        for piece in std::mem::take(pieces) {
+            let length = piece.take.length(&self.front);
+            if counts[&piece.class] > 1
+                || piece.group.is_some()
+                || length < 2 * PARTS * self.window()
+            {
+                pieces.push(piece);
+                continue;
+            }
+            let (Take { file, offset, samples, .. }, part) = (piece.take, length.div_ceil(PARTS));
+            eprintln!(
+                "{} is the only take of its kind, so each fifth of it counts as one.",
+                quote(&file)
+            );
+            is_divided |= !(self.whole && piece.class.as_deref().is_some_and(is_background));
+            for (index, samples) in samples.chunks(part * self.front.channels()).enumerate() {
+                let take = Take {
+                    file: file.clone(),
+                    offset: offset + index * part,
+                    group: None,
+                    samples: samples.into(),
+                };
+                pieces.push(Piece {
+                    take,
+                    class: piece.class.clone(),
+                    group: None,
+                    is_gap: piece.is_gap,
+                });
+            }
+        }
+        is_divided
     }
 
     /// The examples of `takes`. Those that `are_steady` have no one moment that matters.
@@ -110,7 +150,9 @@ impl Cutting {
                 continue;
             }
             all.values.extend(extractor.push(&take.samples));
-            for frame in (0..=frames - self.frames).step_by(self.stride) {
+            // Beside one example for each word, overlapping windows of background would swamp a score.
+            let stride = if self.whole { self.frames } else { self.stride };
+            for frame in (0..=frames - self.frames).step_by(stride) {
                 all.cuts.push(Cut {
                     take: index,
                     start: (frame * front.hop()) as isize,

@@ -1,5 +1,6 @@
 //! Which files of a DATA argument are recordings.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use anstream::eprintln;
@@ -100,7 +101,7 @@ impl Found {
         let name = |file: &Path| file.strip_prefix(folder).unwrap_or(file).display().to_string();
         let (recordings, others): (Vec<_>, Vec<_>) =
             all.into_iter().partition(|(file, _)| Medium::of(file) == Some(medium));
-        let tracks = std::collections::HashSet::<_>::from_iter(
+        let tracks = HashSet::<_>::from_iter(
             recordings.iter().filter_map(|(file, _)| Label::track_beside(file)),
         );
         let others = Vec::from_iter(

@@ -46,6 +46,8 @@ pub struct Takes {
     pub front: Front,
     /// The front end for the [`Learners`] that summarise, if others convolve.
     pub other_front: Option<Front>,
+    /// Whether some takes are parts of one recording, which was all that their class had.
+    pub is_divided: bool,
     /// Every take that was read. Subsets share them.
     pub all: Arc<[Take]>,
     /// The place of each example.
@@ -91,12 +93,8 @@ impl Takes {
 
     pub(crate) fn subset(&self, indices: &[usize]) -> Self {
         let cuts = indices.iter().map(|&index| self.cuts[index]).collect();
-        Self {
-            front: self.front.clone(),
-            other_front: self.other_front.clone(),
-            all: self.all.clone(),
-            cuts,
-        }
+        let (front, other_front) = (self.front.clone(), self.other_front.clone());
+        Self { front, other_front, all: self.all.clone(), cuts, ..*self }
     }
 }
 

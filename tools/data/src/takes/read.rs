@@ -12,7 +12,7 @@ use super::cut::{Cutting, Features};
 use super::divide::{Piece, pieces};
 use super::find::{Found, Medium};
 use super::load::Library;
-use super::{BACKGROUND, Learners, Takes, choose, groups, is_background};
+use super::{BACKGROUND, Cut, Learners, Take, Takes, choose, groups, is_background};
 use crate::dataset::{Dataset, Groups, Origin, Targets};
 use crate::examples::Examples;
 use crate::expected::Expected;
@@ -49,6 +49,7 @@ impl Found {
         }
         let (cutting, other_front) = all.new_cutting(learners, options)?;
         cutting.drop_short(&mut all.pieces, options.skip_short)?;
+        let is_divided = cutting.divide_lone(&mut all.pieces);
 
         let mut targets = if labelled {
             all.column().classes_among(all.column().class_names()?)?
@@ -63,7 +64,7 @@ impl Found {
             names.push(BACKGROUND.into());
         }
         let mut data = all.cut(&cutting, targets, None)?.into_dataset()?;
-        data.takes.iter_mut().for_each(|takes| takes.other_front.clone_from(&other_front));
+        data.takes = data.takes.map(|takes| Takes { other_front, is_divided, ..takes });
         Ok(data)
     }
 
@@ -82,12 +83,17 @@ impl Found {
         let names = match &about.task {
             Task::Classify(names) if labelled => {
                 let background = about.events.iter().flat_map(|events| &events.background);
-                all.name_gaps(
-                    background
-                        .chain(names.iter().filter(|name| is_background(name)))
-                        .next()
-                        .map(String::as_str),
-                );
+                let background =
+                    background.chain(names.iter().filter(|name| is_background(name))).next();
+                all.name_gaps(background.map(String::as_str));
+                // People have many names for nothing.
+                for class in all.pieces.iter_mut().filter_map(|piece| piece.class.as_mut()) {
+                    if let Some(background) =
+                        background.filter(|_| is_background(class) && !names.contains(class))
+                    {
+                        class.clone_from(background);
+                    }
+                }
                 Some(names)
             }
             _ => {
@@ -224,7 +230,7 @@ impl Collection {
     }
 
     /// The takes that say how long an event is, and their median length.
-    fn events(&self) -> (Vec<&super::Take>, usize) {
+    fn events(&self) -> (Vec<&Take>, usize) {
         let is_event =
             |piece: &&Piece| !piece.is_gap && !piece.class.as_deref().is_some_and(is_background);
         let mut takes =
@@ -343,7 +349,7 @@ impl Collection {
         let Features { cuts, values, starts } = cutting.features(&all, is_steady)?;
 
         let of_each = Vec::from_iter(cuts.iter().map(|cut| cut.take));
-        let origin = |cut: &super::Cut| {
+        let origin = |cut: &Cut| {
             let take = &all[cut.take];
             let end = ((cut.start + window as isize) as usize).min(take.length(&front));
             Origin {
@@ -360,7 +366,13 @@ impl Collection {
             groups,
             files: of_each.iter().map(|&take| all[take].file.clone()).collect(),
             origins: cuts.iter().map(origin).collect(),
-            takes: Some(Takes { front, other_front: None, all: all.into(), cuts }),
+            takes: Some(Takes {
+                front,
+                other_front: None,
+                is_divided: false,
+                all: all.into(),
+                cuts,
+            }),
             ..Dataset::new(shape, vec![], targets.subset(&of_each))
         };
         Ok(Examples::at(outline, values, starts))

@@ -5,6 +5,7 @@ mod for_models;
 mod recordings;
 mod splits;
 mod tables;
+mod takes;
 
 use std::io::Write;
 use std::path::Path;

@@ -61,7 +61,7 @@ impl<'a> Variation<'a> {
         let examples = inputs.par_chunks_exact_mut(values).enumerate();
         examples.for_each_with(self.extractor.clone(), |extractor, (index, input)| {
             let random = &mut Random::stream(seed, index as u32);
-            let real = match (&self.kind, order.get(index)) {
+            let varied = match (&self.kind, order.get(index)) {
                 (Kind::Sound(sound), Some(&example)) if sound.varies => sound.vary(example, random),
                 (Kind::Sound(_), Some(&example)) => {
                     return input.copy_from_slice(data.input(example));
@@ -69,12 +69,12 @@ impl<'a> Variation<'a> {
                 (Kind::Sound(sound), None) => sound.background(random),
                 (Kind::Motion(motion), _) => motion.vary(order[index], random),
             };
-            let features = match extractor.as_mut().zip(data.takes.as_ref()) {
-                Some((extractor, takes)) => {
+            let features = match extractor {
+                Some(extractor) => {
                     extractor.reset();
-                    extractor.push(&takes.front.encode(&real))
+                    extractor.push(&Vec::from_iter(varied.into_iter().map(nearest_sample)))
                 }
-                None => real,
+                None => varied,
             };
             input.copy_from_slice(&features[features.len() - values..]);
         });
@@ -105,6 +105,26 @@ fn played(take: &Take, front: &Front, start: isize, readings: usize, speed: f32)
 fn nearby(start: isize, readings: usize, length: usize, random: &mut Random) -> isize {
     let spare = length as isize - readings as isize;
     (start + random.within(readings as f32 / 8.0) as isize).clamp(spare.min(0), spare.max(0))
+}
+
+/// `f32::round` is a call, which would take longer than the front end.
+fn nearest_sample(steps: f32) -> i16 {
+    // Adding this leaves a whole number in the low bits.
+    const ROUNDER: f32 = 12_582_912.0;
+    (steps.clamp(-32768.0, 32767.0) + ROUNDER).to_bits() as i16
+}
+
+pub(crate) fn knob(name: &str, default: f32) -> f32 {
+    static ALL: std::sync::OnceLock<Vec<(String, f32)>> = std::sync::OnceLock::new();
+    let all = ALL.get_or_init(|| {
+        std::env::var("KNOBS")
+            .unwrap_or_default()
+            .split(',')
+            .filter_map(|it| it.split_once('='))
+            .map(|(a, b)| (a.into(), b.parse().unwrap()))
+            .collect()
+    });
+    all.iter().find(|it| it.0 == name).map_or(default, |it| it.1)
 }
 
 fn between(low: f32, high: f32, random: &mut Random) -> f32 {

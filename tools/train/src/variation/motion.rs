@@ -3,10 +3,10 @@
 use anyhow::{Result, ensure};
 use thumbnet::math;
 use thumbnet::random::Random;
-use thumbnet_build::signal::{Front, Sensor};
+use thumbnet_build::signal::{Channel, Front};
 use thumbnet_data::Dataset;
 
-use super::{nearby, played};
+use super::{knob, nearby, played};
 
 /// The largest turn, in degrees.
 const TURN: f32 = 30.0;
@@ -16,54 +16,64 @@ const SPEED: f32 = 0.15;
 
 pub struct Motion<'a> {
     data: &'a Dataset,
+    channels: Vec<Channel>,
     /// The channels of each sensor's x, y and z.
     triples: Vec<[usize; 3]>,
 }
 
 impl<'a> Motion<'a> {
     pub fn new(data: &'a Dataset) -> Result<Self> {
-        let names = match data.about().front {
-            Some(Front::Sensor(sensor)) => sensor.channels.into_iter().map(|it| it.name).collect(),
-            _ => data.features.clone(),
+        let channels = match data.takes.as_ref().map(|takes| &takes.front) {
+            Some(Front::Sensor(sensor)) => sensor.channels.clone(),
+            _ => data
+                .features
+                .iter()
+                .map(|name| Channel { name: name.clone(), step: 1.0, offset: 0.0 })
+                .collect(),
         };
+        let names = Vec::from_iter(channels.iter().map(|channel| channel.name.clone()));
         let triples = triples(&names);
         ensure!(
             !triples.is_empty(),
             "--augment motion needs three columns whose names differ only by x, y and z, and they are {names:?}"
         );
-        Ok(Self { data, triples })
+        Ok(Self { data, channels, triples })
     }
 
-    /// The readings of an example, in their own units.
+    /// The readings of an example: in steps of a sample for a take, and else in their own units.
     pub fn vary(&self, example: usize, random: &mut Random) -> Vec<f32> {
-        let (mut readings, channels) = match (&self.data.takes, self.data.window()) {
+        let mut readings = match (&self.data.takes, self.data.window()) {
             (Some(takes), Some(window)) => {
                 let (take, front, cut) = (takes.of(example), &takes.front, takes.cuts[example]);
-                let speed = 1.0 + random.within(SPEED);
+                let speed = 1.0 + random.within(knob("speed", SPEED));
                 let covered = (window as f32 * speed) as usize;
                 let centred = cut.start + (window as isize - covered as isize) / 2;
-                let start = nearby(centred, covered, take.length(front), random);
-                let mut readings = played(take, front, start, window, speed);
-                if let Front::Sensor(Sensor { channels, .. }) = front {
-                    let each = readings.iter_mut().zip(channels.iter().cycle());
-                    each.for_each(|(value, channel)| {
-                        *value = channel.offset + channel.step * *value
-                    });
-                }
-                (readings, front.channels())
+                played(
+                    take,
+                    front,
+                    nearby(centred, covered, take.length(front), random),
+                    window,
+                    speed,
+                )
             }
-            _ => (self.data.input(example).to_vec(), self.data.shape.channels),
+            _ => self.data.input(example).to_vec(),
         };
-        let (turn, count) = (turn(random), (readings.len() / channels) as f32);
+        let (turn, width) = (turn(random), self.channels.len());
+        let count = (readings.len() / width) as f32;
         for triple in &self.triples {
             // Gravity keeps its size, so only the movement about the mean is scaled.
             let mean =
-                triple.map(|axis| readings[axis..].iter().step_by(channels).sum::<f32>() / count);
-            let size = 1.0 + random.within(SIZE);
-            for reading in readings.chunks_exact_mut(channels) {
-                let [x, y, z] = [0, 1, 2].map(|n| mean[n] + size * (reading[triple[n]] - mean[n]));
-                for (&axis, row) in triple.iter().zip(&turn) {
-                    reading[axis] = row[0] * x + row[1] * y + row[2] * z;
+                triple.map(|axis| readings[axis..].iter().step_by(width).sum::<f32>() / count);
+            let (size, channels) =
+                (1.0 + random.within(knob("size", SIZE)), triple.map(|axis| &self.channels[axis]));
+            let size = [(); 3].map(|()| size * (1.0 + random.within(knob("axis", 0.0))));
+            for reading in readings.chunks_exact_mut(width) {
+                let scaled = |n: usize| mean[n] + size[n] * (reading[triple[n]] - mean[n]);
+                let [x, y, z] =
+                    [0, 1, 2].map(|n| channels[n].offset + channels[n].step * scaled(n));
+                for ((&axis, row), channel) in triple.iter().zip(&turn).zip(channels) {
+                    reading[axis] =
+                        (row[0] * x + row[1] * y + row[2] * z - channel.offset) / channel.step;
                 }
             }
         }
@@ -76,7 +86,7 @@ fn turn(random: &mut Random) -> [[f32; 3]; 3] {
     let axis = [(); 3].map(|()| random.normal());
     let length = math::sqrt(axis.iter().map(|it| it * it).sum()).max(f32::MIN_POSITIVE);
     let [x, y, z] = axis.map(|it| it / length);
-    let cos = math::cos(random.unit() * TURN.to_radians());
+    let cos = math::cos(random.unit() * knob("turn", TURN).to_radians());
     let (sin, rest) = (math::sqrt(1.0 - cos * cos), 1.0 - cos);
     [
         [cos + rest * x * x, rest * x * y - sin * z, rest * x * z + sin * y],

@@ -7,7 +7,7 @@ use thumbnet::random::Random;
 use thumbnet_build::signal::Front;
 use thumbnet_data::{Dataset, Takes};
 
-use super::{between, nearby, played};
+use super::{between, knob, nearby, played};
 
 /// The change in a word's level, in decibels. That of a steady sound may tell its class.
 const WORD_GAIN: [f32; 2] = [-15.0, 10.0];
@@ -95,7 +95,7 @@ impl<'a> Sound<'a> {
         }
     }
 
-    /// An example, from -1 to 1.
+    /// An example, in steps of a sample.
     pub fn vary(&self, example: usize, random: &mut Random) -> Vec<f32> {
         let mut sound = vec![0.0; self.lead + self.window];
         if !self.takes.cuts[example].whole {
@@ -149,9 +149,10 @@ impl<'a> Sound<'a> {
         random: &mut Random,
     ) -> f32 {
         let (take, active) = (self.takes.of(example), &self.active[example]);
-        let speed = if random.below(3) == 0 { 1.0 } else { 1.0 + random.within(SPEED) };
+        let speed =
+            if random.below(3) == 0 { 1.0 } else { 1.0 + random.within(knob("sspeed", SPEED)) };
         let (length, window) = (active.len() as f32 / speed, self.window as f32);
-        let mut share = |most| between(0.05, most, random) * length.min(window);
+        let mut share = |most| between(0.05, most * knob("frag", 1.0), random) * length.min(window);
         let onset = match place {
             Place::Coming(most) => window - share(most),
             Place::Going(most) => share(most) - length,
@@ -171,7 +172,7 @@ impl<'a> Sound<'a> {
         )))
     }
 
-    /// Adds noise to most sounds, some way below this `level`, and takes them from steps to -1..1.
+    /// Adds noise to most sounds, some way below this `level`, and keeps them from clipping.
     fn finish(
         &self,
         mut sound: Vec<f32>,
@@ -179,7 +180,7 @@ impl<'a> Sound<'a> {
         clearance: [f32; 2],
         random: &mut Random,
     ) -> Vec<f32> {
-        let level = level / decibels(clearance, random);
+        let level = level / decibels([clearance[0] + knob("snr", 0.0), clearance[1]], random);
         let mut add_noise =
             |noise: &[f32]| add(&mut sound, noise, level / deviation(noise).max(0.1));
         match random.below(5) {
@@ -194,8 +195,11 @@ impl<'a> Sound<'a> {
                     [..self.lead + self.window],
             ),
         }
-        let peak = sound.iter().fold(32768, |peak, sample| peak.max(sample.abs() as i32));
-        sound.iter_mut().for_each(|sample| *sample *= (peak as f32).recip());
+        // Positive floats are in the order of their bits, whose maximum is vectorised.
+        let peak =
+            f32::from_bits(sound.iter().map(|sample| sample.abs().to_bits()).max().unwrap_or(0));
+        let room = (32767.0 / peak).min(1.0);
+        sound.iter_mut().for_each(|sample| *sample *= room);
         sound
     }
 }
