@@ -116,3 +116,21 @@ fn settings_that_do_not_fit_name_the_cause() {
     folder.refuses("listen bare tones.wav", "no front end");
     folder.refuses("listen model front.toml", "front.toml");
 }
+
+#[test]
+fn inspect_lists_the_models_own_nodes_whatever_a_listener_adds() {
+    let folder = Folder::empty();
+    // Its input is 16 rows, which become 8 frames, and it has no softmax.
+    folder.write("digits", include_bytes!("../../../models/net5-int8.safetensors"));
+    folder.write("front.toml", "[audio]\nrate = 8000\nframe = 256\nhop = 128\nbands = 32");
+    folder.run("attach digits --front front.toml --out model");
+    assert!(folder.run("inspect model").contains("32 log-mel bands"));
+    let listed: Value = serde_json::from_str(&folder.run("inspect model --json")).unwrap();
+    let layers = listed["streaming"].as_array().unwrap().iter();
+    let nodes = layers.flat_map(|layer| layer["nodes"].as_array().unwrap());
+    assert!(
+        nodes
+            .map(|node| node.as_u64().unwrap())
+            .eq(0..listed["layers"].as_array().unwrap().len() as u64)
+    );
+}

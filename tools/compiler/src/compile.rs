@@ -31,11 +31,13 @@ impl Model {
         let Some(front) = self.about.front.as_ref().filter(|_| !options.features) else {
             return self.search(backend, options, None);
         };
-        let model = prepared(self, front);
+        let (model, own_nodes) = prepared(self, front);
         let listening = Listening::new(&model, front, options.hop);
         let options = options.hop(listening.every.saturating_mul(listening.rows));
         options.check().and(model.validate())?;
-        model.search(backend, options, Some(&listening))
+        let mut program = model.search(backend, options, Some(&listening))?;
+        program.renumber_nodes(own_nodes);
+        Ok(program)
     }
 
     fn search(

@@ -258,6 +258,16 @@ impl Program {
         all.filter(|&(step, turn)| self.summaries[step].active_turns().contains(&turn))
     }
 
+    /// Makes its lists name only these nodes, counted from the first: those that the caller knows.
+    pub(crate) fn renumber_nodes(&mut self, known: Range<usize>) {
+        let of_steps = self.summaries.iter_mut().map(|step| &mut step.nodes);
+        for nodes in of_steps.chain(self.layer_rows.iter_mut().map(|layer| &mut layer.nodes)) {
+            nodes.retain(|node| known.contains(node));
+            nodes.iter_mut().for_each(|node| *node -= known.start);
+        }
+        self.layer_rows.retain(|layer| !layer.nodes.is_empty());
+    }
+
     /// The words that arena and state operands point into.
     pub(crate) fn words(&self) -> [usize; 2] {
         let (arena, state) = (self.arena_bytes / 4, self.state_bytes / 4);

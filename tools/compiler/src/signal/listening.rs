@@ -1,5 +1,7 @@
 //! What a program needs, beside its stream, to take samples and give events.
 
+use std::ops::Range;
+
 use thumbnet::int8::Multiplier;
 use thumbnet::signal::FeatureLine;
 use thumbnet::unary::Unary;
@@ -150,14 +152,15 @@ fn line((unit, channel): (&Unit, &Channel)) -> FeatureLine {
     }
 }
 
-/// The model as a listener runs it.
-pub(crate) fn prepared(model: &Model, front: &Front) -> Model {
-    let mut model = model.clone();
+/// The model as a listener runs it, and where its own nodes now are.
+pub(crate) fn prepared(model: &Model, front: &Front) -> (Model, Range<usize>) {
+    let (mut model, count) = (model.clone(), model.graph.nodes.len());
     take_frames(&mut model.graph, front.features());
+    let own = model.graph.nodes.len() - count..model.graph.nodes.len();
     if let Task::Classify(_) = model.about.task {
         give_probabilities(&mut model.graph);
     }
-    model
+    (model, own)
 }
 
 /// Makes each frame one row of the input, where the model takes them all in a flat list.
