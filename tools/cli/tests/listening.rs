@@ -3,7 +3,7 @@
 #[allow(dead_code)]
 mod folder;
 
-use folder::Folder;
+use folder::{Folder, wav};
 use serde_json::Value;
 use thumbnet_build::graph::Element;
 use thumbnet_build::signal::{Audio, Front};
@@ -43,21 +43,7 @@ fn tones(rate: u32, hertz: &[f32]) -> Vec<u8> {
             * (std::f32::consts::TAU * hertz[at / half] * (at % half) as f32 / rate as f32).sin())
             as i16
     };
-    let data = Vec::from_iter((0..half * hertz.len()).flat_map(|at| sample(at).to_le_bytes()));
-    let (len, format) = (
-        data.len() as u32,
-        [16, 0x1_0001, rate, 2 * rate, 0x10_0002].map(u32::to_le_bytes).concat(),
-    );
-    [
-        b"RIFF",
-        &(len + 36).to_le_bytes()[..],
-        b"WAVEfmt ",
-        &format,
-        b"data",
-        &len.to_le_bytes(),
-        &data,
-    ]
-    .concat()
+    wav(rate, &Vec::from_iter((0..half * hertz.len()).map(sample)))
 }
 
 /// The half second in which each event falls, and its class.

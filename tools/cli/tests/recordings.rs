@@ -6,7 +6,7 @@ mod folder;
 use std::f32::consts::{PI, TAU};
 use std::path::PathBuf;
 
-use folder::Folder;
+use folder::{Folder, wav};
 use serde_json::Value;
 use thumbnet::random::Random;
 
@@ -32,7 +32,7 @@ fn words_in_folders_become_one_event_each() {
     let (mut stream, mut track, classes) = (vec![0; 4000], String::new(), ["down", "up"]);
     for take in 0..40 {
         let name = format!("takes/{}/{take}.wav", classes[take % 2]);
-        folder.wav(&name, 8000, &whistle(take % 2 == 1, random));
+        folder.write(&name, wav(8000, &whistle(take % 2 == 1, random)));
     }
     for class in [0, 1, 1, 0, 0, 1] {
         let start = stream.len() as f32 / 8000.0;
@@ -41,7 +41,7 @@ fn words_in_folders_become_one_event_each() {
         stream.extend([0; 4000]);
     }
     stream.iter_mut().for_each(|sample| *sample += random.within(30.0) as i16);
-    folder.wav("day.wav", 8000, &stream);
+    folder.write("day.wav", wav(8000, &stream));
     folder.write("day.txt", track);
 
     folder.run("train cnn takes --epochs 40 --out real");

@@ -64,3 +64,12 @@ impl Folder {
         table.lines().skip(1).map(|line| line.split(',').nth(1).unwrap().into()).collect()
     }
 }
+
+/// A 16-bit WAV file of one channel.
+#[allow(dead_code)]
+pub fn wav(rate: u32, samples: &[i16]) -> Vec<u8> {
+    let data = Vec::from_iter(samples.iter().flat_map(|sample| sample.to_le_bytes()));
+    let [whole, length] = [36 + data.len() as u32, data.len() as u32].map(u32::to_le_bytes);
+    let format = [16, 0x1_0001, rate, 2 * rate, 0x10_0002].map(u32::to_le_bytes).concat();
+    [b"RIFF", &whole[..], b"WAVEfmt ", &format, b"data", &length, &data].concat()
+}

@@ -114,19 +114,6 @@ fn nearest_sample(steps: f32) -> i16 {
     (steps.clamp(-32768.0, 32767.0) + ROUNDER).to_bits() as i16
 }
 
-pub(crate) fn knob(name: &str, default: f32) -> f32 {
-    static ALL: std::sync::OnceLock<Vec<(String, f32)>> = std::sync::OnceLock::new();
-    let all = ALL.get_or_init(|| {
-        std::env::var("KNOBS")
-            .unwrap_or_default()
-            .split(',')
-            .filter_map(|it| it.split_once('='))
-            .map(|(a, b)| (a.into(), b.parse().unwrap()))
-            .collect()
-    });
-    all.iter().find(|it| it.0 == name).map_or(default, |it| it.1)
-}
-
 fn between(low: f32, high: f32, random: &mut Random) -> f32 {
     low + (high - low) * random.unit()
 }

@@ -6,7 +6,7 @@ use thumbnet::random::Random;
 use thumbnet_build::signal::{Channel, Front};
 use thumbnet_data::Dataset;
 
-use super::{knob, nearby, played};
+use super::{nearby, played};
 
 /// The largest turn, in degrees.
 const TURN: f32 = 30.0;
@@ -45,7 +45,7 @@ impl<'a> Motion<'a> {
         let mut readings = match (&self.data.takes, self.data.window()) {
             (Some(takes), Some(window)) => {
                 let (take, front, cut) = (takes.of(example), &takes.front, takes.cuts[example]);
-                let speed = 1.0 + random.within(knob("speed", SPEED));
+                let speed = 1.0 + random.within(SPEED);
                 let covered = (window as f32 * speed) as usize;
                 let centred = cut.start + (window as isize - covered as isize) / 2;
                 played(
@@ -65,10 +65,9 @@ impl<'a> Motion<'a> {
             let mean =
                 triple.map(|axis| readings[axis..].iter().step_by(width).sum::<f32>() / count);
             let (size, channels) =
-                (1.0 + random.within(knob("size", SIZE)), triple.map(|axis| &self.channels[axis]));
-            let size = [(); 3].map(|()| size * (1.0 + random.within(knob("axis", 0.0))));
+                (1.0 + random.within(SIZE), triple.map(|axis| &self.channels[axis]));
             for reading in readings.chunks_exact_mut(width) {
-                let scaled = |n: usize| mean[n] + size[n] * (reading[triple[n]] - mean[n]);
+                let scaled = |n: usize| mean[n] + size * (reading[triple[n]] - mean[n]);
                 let [x, y, z] =
                     [0, 1, 2].map(|n| channels[n].offset + channels[n].step * scaled(n));
                 for ((&axis, row), channel) in triple.iter().zip(&turn).zip(channels) {
@@ -86,7 +85,7 @@ fn turn(random: &mut Random) -> [[f32; 3]; 3] {
     let axis = [(); 3].map(|()| random.normal());
     let length = math::sqrt(axis.iter().map(|it| it * it).sum()).max(f32::MIN_POSITIVE);
     let [x, y, z] = axis.map(|it| it / length);
-    let cos = math::cos(random.unit() * knob("turn", TURN).to_radians());
+    let cos = math::cos(random.unit() * TURN.to_radians());
     let (sin, rest) = (math::sqrt(1.0 - cos * cos), 1.0 - cos);
     [
         [cos + rest * x * x, rest * x * y - sin * z, rest * x * z + sin * y],

@@ -7,7 +7,7 @@ use thumbnet::random::Random;
 use thumbnet_build::signal::Front;
 use thumbnet_data::{Dataset, Takes};
 
-use super::{between, knob, nearby, played};
+use super::{between, nearby, played};
 
 /// The change in a word's level, in decibels. That of a steady sound may tell its class.
 const WORD_GAIN: [f32; 2] = [-15.0, 10.0];
@@ -149,10 +149,9 @@ impl<'a> Sound<'a> {
         random: &mut Random,
     ) -> f32 {
         let (take, active) = (self.takes.of(example), &self.active[example]);
-        let speed =
-            if random.below(3) == 0 { 1.0 } else { 1.0 + random.within(knob("sspeed", SPEED)) };
+        let speed = if random.below(3) == 0 { 1.0 } else { 1.0 + random.within(SPEED) };
         let (length, window) = (active.len() as f32 / speed, self.window as f32);
-        let mut share = |most| between(0.05, most * knob("frag", 1.0), random) * length.min(window);
+        let mut share = |most| between(0.05, most, random) * length.min(window);
         let onset = match place {
             Place::Coming(most) => window - share(most),
             Place::Going(most) => share(most) - length,
@@ -180,7 +179,7 @@ impl<'a> Sound<'a> {
         clearance: [f32; 2],
         random: &mut Random,
     ) -> Vec<f32> {
-        let level = level / decibels([clearance[0] + knob("snr", 0.0), clearance[1]], random);
+        let level = level / decibels(clearance, random);
         let mut add_noise =
             |noise: &[f32]| add(&mut sound, noise, level / deviation(noise).max(0.1));
         match random.below(5) {
