@@ -10,7 +10,7 @@ use backend::Backend;
 
 fn main() {
     println!("cargo::rerun-if-changed=build.rs");
-    println!("cargo::rustc-check-cfg=cfg(thumb, thumb2, dsp, optional_dsp, fpu)");
+    println!("cargo::rustc-check-cfg=cfg(thumb, thumb2, dsp, optional_dsp, fpu, helium, helium_float)");
     // Lets the command line embed this crate's source, to build firmware anywhere.
     println!("cargo::metadata=root={}", env!("CARGO_MANIFEST_DIR"));
 
@@ -21,11 +21,14 @@ fn main() {
         println!("cargo::rustc-cfg={set}");
     }
     // On ARMv8-M the target alone does not tell the assembler of the DSP extension.
-    if backend == Backend::Dsp && target.starts_with("thumbv8m") {
+    if backend.scalar() == Backend::Dsp && target.starts_with("thumbv8m") {
         println!("cargo::rustc-cfg=optional_dsp");
     }
     if target.starts_with("thumb") && target.ends_with("eabihf") {
         println!("cargo::rustc-cfg=fpu");
+    }
+    if Backend::has_float_vectors(&target, &flags) {
+        println!("cargo::rustc-cfg=helium_float");
     }
     let folder = env::var_os("OUT_DIR").expect("cargo sets OUT_DIR");
     fs::write(Path::new(&folder).join("backend.rs"), format!("Backend::{backend:?}"))

@@ -79,15 +79,31 @@ impl<const N: usize> Rows<'_, i8, N> {
     /// The sum of the products with each other row, once the one row has lost `zero_point`.
     #[inline(always)]
     pub fn dots(self, zero_point: i32) -> [i32; N] {
-        #[cfg(dsp)]
+        #[cfg(helium)]
+        let (rest, sums) = self.vectors(zero_point);
+        #[cfg(all(dsp, not(helium)))]
         let (rest, sums) = self.words(zero_point);
         #[cfg(not(dsp))]
         let (rest, sums) = (self, [0; N]);
         rest.fold(sums, |sum, a, b| sum + (i32::from(a) - zero_point) * i32::from(b))
     }
 
+    /// Sums 16 values at a time, and leaves none.
+    #[cfg(helium)]
+    #[inline(always)]
+    fn vectors(self, zero_point: i32) -> (Self, [i32; N]) {
+        let ((a, b), mut sums) = (self.starts(), [0; N]);
+        unroll!(row < N => {
+            // SAFETY: so many values of each row are left.
+            sums[row] = unsafe {
+                super::helium::matrix::dot(a, b.add(row * self.depth), self.left, zero_point)
+            };
+        });
+        (Self { left: 0, ..self }, sums)
+    }
+
     /// Sums four values at a time, and leaves the few that fill no word.
-    #[cfg(dsp)]
+    #[cfg(all(dsp, not(helium)))]
     #[inline(always)]
     fn words(self, zero_point: i32) -> (Self, [i32; N]) {
         use core::arch::asm;

@@ -4,6 +4,7 @@
 //! |---|---|
 //! | `portable` | The family for any target, and the reference for the others |
 //! | `thumb` | The integer family for Cortex-M |
+//! | `helium` | The family for Cortex-M with vectors, which leaves the rest to `thumb` and `vfp` |
 //! | `vfp` | The f32 family for Cortex-M with an FPU |
 //! | `elementwise`, `pool`, `float`, `int16`, `history` | The loops round a family's innermost steps, which all share |
 //!
@@ -29,6 +30,7 @@ mod backend;
 pub mod dot;
 pub mod elementwise;
 pub mod float;
+pub mod helium;
 pub mod history;
 pub mod int16;
 pub mod memory;
@@ -36,9 +38,12 @@ pub mod pool;
 pub mod portable;
 pub mod thumb;
 #[cfg(fpu)]
+#[cfg_attr(helium_float, expect(dead_code, reason = "Helium replaces some of it"))]
 mod vfp;
 
 pub use backend::Backend;
+#[cfg(helium_float)]
+use helium::float as float_steps;
 #[cfg(not(fpu))]
 use portable::float as float_steps;
 #[cfg(not(thumb2))]
@@ -49,7 +54,7 @@ pub use portable::{scalar::add_high_product, word};
 pub use thumb::dsp::{self as word, add_high_product};
 #[cfg(thumb2)]
 pub use thumb::thumb2::saturate;
-#[cfg(fpu)]
+#[cfg(all(fpu, not(helium_float)))]
 use vfp as float_steps;
 
 /// The back end that this build has.

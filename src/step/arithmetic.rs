@@ -3,6 +3,8 @@
 use crate::int8::Multiplier;
 use crate::int8::fixed::{multiply, shift_right};
 use crate::kernel::elementwise::{Combine, Estimate, Run, ShortProduct};
+#[cfg(helium)]
+use crate::kernel::helium::elementwise::Lanewise;
 use crate::kernel::{BASELINE, add_high_product, saturate};
 
 /// A [`Multiplier`] and an output's zero point.
@@ -58,6 +60,8 @@ pub struct Product {
     zero_point: i32,
     /// A faster way, where the core has long products.
     short: Option<ShortProduct>,
+    #[cfg(helium)]
+    lanewise: Option<Lanewise>,
 }
 
 impl Product {
@@ -73,7 +77,10 @@ impl Product {
             (unit / 2 + ((1 << right) / 2) * unit, if right > 0 { unit } else { 0 });
         let shift = (Self::SPARE_BITS - left + right) as u8;
         let short = ShortProduct::new(zero_points, mantissa, right, zero_point);
-        Self { zero_points, mantissa, halves, ties, shift, zero_point, short }
+        Self { zero_points, mantissa, halves, ties, shift, zero_point, short,
+#[cfg(helium)]
+lanewise: Lanewise::product(zero_points, Multiplier { mantissa, exponent: -(right as i32) }, zero_point),
+}
     }
 
     /// `product * mantissa / 2^17`, rounded down, from 32-bit products alone.
@@ -102,6 +109,12 @@ impl Combine for Product {
 
     #[inline(always)]
     fn fill<const STEP: usize>(&self, run: Run<i8, STEP>) {
+        #[cfg(helium)]
+        let run = run.by_vectors::<false>(&self.lanewise);
+        #[cfg(helium)]
+        if run.is_done() {
+            return;
+        }
         match &self.short {
             Some(short) if !BASELINE => run.multiply(short),
             _ => run.each(self),
@@ -129,6 +142,8 @@ pub struct Sum {
     estimate: Estimate,
     terms: [Term; 2],
     output: Rescale,
+    #[cfg(helium)]
+    lanewise: Option<Lanewise>,
 }
 
 impl Sum {
@@ -160,8 +175,10 @@ impl Sum {
         } else {
             Estimate { slopes: [0, 0], intercept: 0 }
         };
-        let output = Rescale::new(output.mantissa, output.exponent, zero_point);
-        Self { estimate, terms, output }
+        Self { estimate, terms, output: Rescale::new(output.mantissa, output.exponent, zero_point),
+#[cfg(helium)]
+lanewise: Lanewise::sum(terms, output, zero_point),
+}
     }
 }
 
@@ -177,6 +194,8 @@ impl Combine for Sum {
 
     #[inline(always)]
     fn fill<const STEP: usize>(&self, run: Run<i8, STEP>) {
+        #[cfg(helium)]
+        let run = run.by_vectors::<true>(&self.lanewise);
         run.estimate(&self.estimate, self);
     }
 }

@@ -83,11 +83,21 @@ pub mod thumb {
     pub use crate::kernel::thumb::types::*;
 }
 
+/// The same for the int8 kernels for Helium.
+pub mod helium {
+    #[cfg(helium)]
+    pub use crate::kernel::helium::layer::Vectored;
+    pub use crate::kernel::helium::plan;
+    pub use crate::kernel::helium::types::*;
+}
+
 /// The names that the source of a compiled model uses.
 pub mod prelude {
     pub use super::Interleave::*;
     pub use super::Operand::{Flash, InArena, InState};
     pub use super::Precision::*;
+    #[cfg(helium)]
+    pub use super::helium::{Channelwise, Gathered, OnePixel, TwoPixels, VectorPlan, Vectored};
     pub use super::thumb::*;
     pub use super::*;
     pub use crate::int8::{ConvSpec, Multiplier, Placement, Quantization};

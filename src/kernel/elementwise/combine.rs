@@ -8,6 +8,8 @@ use core::marker::PhantomData;
 use bytemuck::Pod;
 
 use super::{Estimate, ShortProduct};
+#[cfg(helium)]
+use crate::kernel::helium::elementwise::Lanewise;
 use crate::kernel::memory::Source;
 use crate::kernel::opaque;
 
@@ -75,6 +77,25 @@ impl<'a, T, const STEP: usize> Run<'a, T, STEP> {
 }
 
 impl<const STEP: usize> Run<'_, i8, STEP> {
+    /// Fills the outputs that make whole vectors with sums or products, and returns the rest.
+    #[cfg(helium)]
+    #[inline(always)]
+    pub fn by_vectors<const IS_SUM: bool>(self, lanewise: &Option<Lanewise>) -> Self {
+        let (Self { a, b, to, end, .. }, Some(lanewise)) = (&self, lanewise) else { return self };
+        // SAFETY: `new` checked the bounds, and the pointers advance together.
+        unsafe {
+            let done = lanewise.fill::<IS_SUM, STEP>((*a, *b, *to), end.offset_from_unsigned(*to));
+            Self { a: a.add(done), b: b.add(done * STEP), to: to.add(done), ..self }
+        }
+    }
+
+    /// Whether every output is filled.
+    #[cfg(helium)]
+    #[inline(always)]
+    pub fn is_done(&self) -> bool {
+        self.to == self.end
+    }
+
     /// Fills the outputs with products.
     #[inline(always)]
     pub fn multiply(self, product: &ShortProduct) {

@@ -22,6 +22,12 @@ pub fn dense(
     require(bias.len() == left && input.len().checked_mul(left) == Some(weights.len()))?;
     let (mut weights, mut bias, mut output) =
         (weights.as_ptr(), bias.as_ptr(), output.as_mut_ptr());
+    #[cfg(helium_float)]
+    if left >= float_steps::LANES {
+        // SAFETY: there are `left` rows of weights, biases and outputs.
+        unsafe { float_steps::dense(weights, bias, input, output, left) };
+        return Ok(());
+    }
     while left > 0 {
         // SAFETY: `left` rows of weights, biases and outputs remain, and no more are taken.
         unsafe {

@@ -19,6 +19,8 @@ pub enum Interleave {
     FourMaps,
     /// Two maps at one input, then the same two at the next: for the DSP extension.
     TwoByTwo,
+    /// One map at four inputs. Each map of a block in turn has two such words: for Helium.
+    Octets,
 }
 
 impl Interleave {
@@ -28,6 +30,7 @@ impl Interleave {
         match self {
             Self::FourMaps => 4,
             Self::TwoByTwo => 2,
+            Self::Octets => 1,
         }
     }
 }
@@ -87,6 +90,14 @@ impl Matrix {
         };
         if LANES > 2 || maps == 0 || maps % BLOCK != 0 || !suits(first) || !suits(last) {
             return None;
+        }
+        #[cfg(helium)]
+        if self.interleave == Interleave::Octets && self.turns > 0 && self.unroll == 2 {
+            // SAFETY: the sizes were checked above.
+            unroll!(lane < LANES => {
+                unsafe { crate::kernel::helium::matrix::multiply(weights, lanes[lane]) }
+            });
+            return Some(());
         }
         #[cfg(thumb)]
         if self.interleave == crate::kernel::thumb::matrix::INTERLEAVE && self.turns > 0 {

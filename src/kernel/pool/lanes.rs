@@ -14,6 +14,9 @@ pub trait Reducer: Copy {
     type Byte: Lanes<Self>;
     /// Four channels.
     type Word: Lanes<Self>;
+    /// Reduces a line of windows by vectors, where word lanes would do.
+    #[cfg(helium)]
+    const BY_VECTORS: unsafe fn(&super::Windows, *const i8, *mut i8, Self);
 }
 
 /// A block of channels, part way through a patch.
@@ -126,6 +129,8 @@ pub struct Largest;
 impl Reducer for Largest {
     type Byte = i32;
     type Word = u32;
+    #[cfg(helium)]
+    const BY_VECTORS: unsafe fn(&super::Windows, *const i8, *mut i8, Self) = crate::kernel::helium::pool::largest;
 }
 
 /// A [`Reducer`] that is a function of the sum. Its word lanes hold at most [`NARROW_CELLS`].
@@ -140,6 +145,8 @@ pub trait Total: Copy {
 impl<T: Total> Reducer for T {
     type Byte = i32;
     type Word = word::Sums;
+    #[cfg(helium)]
+    const BY_VECTORS: unsafe fn(&super::Windows, *const i8, *mut i8, Self) = crate::kernel::helium::pool::totals;
 }
 
 /// Implements [`Lanes`] from code that works on a loaded byte or word.

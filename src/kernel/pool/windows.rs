@@ -4,7 +4,7 @@
 
 use core::cell::Cell;
 
-use super::Lanes;
+use super::{Lanes, Reducer};
 use crate::kernel::memory::Source;
 use crate::kernel::opaque;
 
@@ -76,7 +76,7 @@ const ANY: usize = 0;
 /// `usual` has the size of most of the caller's rectangles, and is known at compile time. If they
 /// are narrow, they get an unrolled loop.
 #[inline(always)]
-pub fn reduce<R: Copy, L: Lanes<R>>(
+pub fn reduce<R: Reducer, L: Lanes<R>>(
     reducer: R,
     (windows, usual): (&Windows, &Windows),
     lines: Steps,
@@ -96,6 +96,9 @@ pub fn reduce<R: Copy, L: Lanes<R>>(
         return None;
     }
     let kernel = match (usual.rows.count, usual.columns.count) {
+        // So many channels go in blocks of four or fewer only if their sums need 32 bits.
+        #[cfg(helium)]
+        _ if channels >= crate::kernel::helium::pool::CHANNELS && L::WIDTH > 4 => R::BY_VECTORS,
         (_, width) if width != columns.count => reduce_patches::<R, L, ANY, ANY>,
         (1, 2) if rows.count == 1 => reduce_patches::<R, L, 1, 2>,
         (2, 2) if rows.count == 2 => reduce_patches::<R, L, 2, 2>,

@@ -10,12 +10,17 @@ pub fn multiply(interleave: Interleave, mut weights: &[u32], lane: Lane) {
         let Some((first, rest)) = weights.split_first_chunk::<BLOCK>() else { return };
         let Some((words, rest)) = rest.split_at_checked(lane.vector.len()) else { return };
         let mut sums = first.map(|sum| sum as i32);
-        for ([x, y], &[a, b]) in pairs.iter().zip(words.as_chunks().0) {
+        for (pair, ([x, y], &[a, b])) in pairs.iter().zip(words.as_chunks().0).enumerate() {
             let (x, y, a, b) = (i32::from(x.get()), i32::from(y.get()), a as i32, b as i32);
             let factors = match interleave {
                 Interleave::FourMaps => [0, 8, 16, 24].map(|bits| (a >> bits, b >> bits)),
                 Interleave::TwoByTwo => [(a, 16), (a, 24), (b, 16), (b, 24)]
                     .map(|(word, bits)| (word << 16 >> bits, word >> bits)),
+                Interleave::Octets => [0, 1, 2, 3].map(|map| {
+                    let word = words.get(pair / 4 * 8 + 2 * map + pair / 2 % 2).unwrap_or(&0);
+                    let [of_x, of_y, ..] = (word >> (pair % 2 * 16)).to_le_bytes();
+                    (i32::from(of_x as i8), i32::from(of_y as i8))
+                }),
             };
             for (sum, (of_x, of_y)) in sums.iter_mut().zip(factors) {
                 *sum = sum.wrapping_add(x.wrapping_mul(of_x)).wrapping_add(y.wrapping_mul(of_y));

@@ -39,7 +39,7 @@ impl<P: Is<Plan>, const ARENA: usize> Tiled<P, ARENA> {
             start.is_multiple_of(4) && start / 4 + bytes.div_ceil(4) <= words
         }
         let plan = P::VALUE;
-        assert!(plan.check(BACKEND), "this core cannot run the layer as it is planned");
+        assert!(plan.check(BACKEND.scalar()), "this core cannot run the layer as it is planned");
         assert!(fits(at.input, plan.geometry.input.values(), ARENA), "the input does not fit");
         assert!(fits(at.output, plan.output().values(), ARENA), "the output does not fit");
         assert!(fits(at.scratch, plan.layout().scratch, ARENA), "the scratch space does not fit");

@@ -3,11 +3,11 @@ INCLUDE memory.x
 ENTRY(reset)
 
 SECTIONS {
-  .harness : {
+  .harness.boot : {
     LONG(harness_stack_top)
     KEEP(*(.harness.vectors))
-    *(.harness.code .harness.table)
-  } > FLASH
+  } > BOOT
+  .harness : { *(.harness.code .harness.table) } > FLASH
   .harness.timed : { *(.harness.timed) } > FLASH
   .text : ALIGN(16) { *(.text .text.*) } > FLASH
   .rodata : { *(.rodata .rodata.*) } > FLASH

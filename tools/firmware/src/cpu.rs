@@ -17,11 +17,13 @@ pub enum Cpu {
     M4,
     /// Cortex-M33 with the DSP extension and its FPU
     M33,
+    /// Cortex-M55 with Helium and its FPU
+    M55,
 }
 
 impl Cpu {
     /// Every core.
-    pub const ALL: [Self; 4] = [Self::M0Plus, Self::M3, Self::M4, Self::M33];
+    pub const ALL: [Self; 5] = [Self::M0Plus, Self::M3, Self::M4, Self::M33, Self::M55];
 
     /// The Rust target.
     pub fn target(self) -> &'static str {
@@ -29,7 +31,7 @@ impl Cpu {
             Self::M0Plus => "thumbv6m-none-eabi",
             Self::M3 => "thumbv7m-none-eabi",
             Self::M4 => "thumbv7em-none-eabihf",
-            Self::M33 => "thumbv8m.main-none-eabihf",
+            Self::M33 | Self::M55 => "thumbv8m.main-none-eabihf",
         }
     }
 
@@ -37,13 +39,14 @@ impl Cpu {
     pub fn rustflags(self) -> &'static [&'static str] {
         match self {
             Self::M33 => &["-Ctarget-cpu=cortex-m33"],
+            Self::M55 => &["-Ctarget-cpu=cortex-m55"],
             _ => &[],
         }
     }
 
     /// The kernels that run on it.
     pub fn backend(self) -> Backend {
-        Backend::for_target(self.target(), &self.rustflags().concat())
+        Backend::for_target(self.target(), &self.rustflags().join(" "))
     }
 
     /// A QEMU machine with this core and 4 MiB each of flash and RAM. ARMv6-M code runs on an M3.
@@ -52,6 +55,7 @@ impl Cpu {
             Self::M0Plus | Self::M3 => "mps2-an385",
             Self::M4 => "mps2-an386",
             Self::M33 => "mps2-an505",
+            Self::M55 => "mps3-an547",
         }
     }
 
@@ -59,8 +63,15 @@ impl Cpu {
     pub fn origins(self) -> (u32, u32) {
         match self {
             Self::M33 => (0x1000_0000, 0x3800_0000),
+            Self::M55 => (0x2800_0000, 0x2100_0000),
             _ => (0, 0x2000_0000),
         }
+    }
+
+    /// Where [`Self::machine`] looks for the vector table: at the start of flash, or of a smaller
+    /// memory for code.
+    pub fn boot_address(self) -> u32 {
+        if self == Self::M55 { 0 } else { self.origins().0 }
     }
 }
 

@@ -150,7 +150,10 @@ fn print_totals(args: &Args, measured: &Measurement) {
     let rate = per_mac(cycles.total, measured.macs())
         .map_or(String::new(), |rate| format!(", {rate:.2} per MAC"));
     println!("cycles      {} ({}{rate})", cycles.total, time(cycles.total));
-    println!("slow flash  {} ({}, with 5 wait states)", cycles.slow_flash, time(cycles.slow_flash));
+    if args.cpu != Cpu::M55 {
+        let cycles = cycles.slow_flash;
+        println!("slow flash  {cycles} ({}, with 5 wait states)", time(cycles));
+    }
     if let Some(&longest) = measured.slices.iter().max() {
         println!(
             "slices      {}, the longest {longest} ({})",
@@ -172,7 +175,8 @@ fn print_totals(args: &Args, measured: &Measurement) {
     );
     let priced_as = if args.cpu == Cpu::M33 { Cpu::M4 } else { args.cpu };
     println!("cases       {}, of which this is the slowest", measured.cases());
-    println!("Cycles are modelled from Arm's timings for the {priced_as}, not measured on a chip.");
+    let source = if args.cpu == Cpu::M55 { "a rough pipeline" } else { "Arm's timings" };
+    println!("Cycles are modelled from {source} for the {priced_as}, not measured on a chip.");
 }
 
 #[cfg(test)]

@@ -21,7 +21,7 @@ pub struct Args {
     /// The prefix of every C name [default: from the model's file name]
     #[arg(long)]
     name: Option<String>,
-    /// The C program's float ABI [default: hard on m4 and m33, otherwise soft]
+    /// The C program's float ABI [default: hard on m4, m33 and m55, otherwise soft]
     #[arg(long)]
     float_abi: Option<FloatAbi>,
     #[command(flatten)]

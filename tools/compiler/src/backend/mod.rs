@@ -4,6 +4,7 @@ mod bounds;
 mod budget;
 mod expense;
 mod family;
+mod helium;
 pub mod int16;
 mod overlap;
 mod plain;
@@ -52,10 +53,25 @@ impl Target {
             Backend::Armv6m | Backend::Armv7m | Backend::Dsp => {
                 lower_with(&thumb::Thumb::new(layer, self.backend, &self.budget))
             }
+            Backend::Helium => self.lower_for_helium(layer),
             _ => None,
         };
         Ok(tuned
             .or_else(|| lower_with(&portable::Portable(layer, self.backend)))
             .expect("it runs any layer"))
+    }
+
+    /// Uses vectors, unless they cannot run the layer or it fills them so badly that the DSP kernels
+    /// are faster.
+    fn lower_for_helium(&self, layer: &QuantizedConv) -> Option<(Lowered, bool)> {
+        let scalar = |budget: &Budget| lower_with(&thumb::Thumb::new(layer, Backend::Dsp, budget));
+        let cycles = |(lowered, _): &(Lowered, bool)| lowered.cycles;
+        // No DSP kernel takes less than about a cycle for each MAC.
+        let is_best = |vector: &(Lowered, bool)| {
+            cycles(vector) < Some(layer.spec.geometry.macs() as u64)
+                || scalar(&self.budget.clone()).is_none_or(|other| cycles(vector) <= cycles(&other))
+        };
+        let vector = helium::Helium::new(layer, &self.budget).and_then(|family| lower_with(&family));
+        vector.filter(is_best).or_else(|| scalar(&self.budget))
     }
 }

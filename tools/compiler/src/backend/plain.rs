@@ -48,7 +48,7 @@ pub fn lower(
     let weights = Place::Flash(shared.get(&Constant::new(weights))?.clone());
     let operands =
         [Place::Input(0), weights, Place::flash(bias), Place::flash(multipliers), Place::Output(0)];
-    let each = if backend == Backend::Dsp { 3 } else { 10 };
+    let each = if backend.scalar() == Backend::Dsp { 3 } else { 10 };
     let cycles = (each * spec.geometry.macs() + 20 * each * maps) as f32;
     let cost = Expense { cycles, most_cycles: 2.0 * cycles, code_bytes: 250.0 };
     let call = Call::new(spell!(PlainDense { spec }), operands).costing(cost);

@@ -179,7 +179,21 @@ fn write_call(
             writeln!(out, "        Tiled::new({input_zero_point}, {at:?}, {table}, {constants});")?;
             writeln!(out, "    STEP.call(arena, rows);")?;
         }
-        (Work::Tiled { .. }, _) => unreachable!("a tiled layer cannot reach the state"),
+        (
+            Work::Vectored { plan, .. },
+            &[
+                Location::Arena(input),
+                Location::Arena(output),
+                Location::Arena(scratch),
+                Location::Flash(ref constants),
+            ],
+        ) => {
+            let (at, constants) = (Placement { input, output, scratch }, data(constants.words()));
+            writeln!(out, "    static STEP: Vectored<{plan}, ARENA_WORDS> =")?;
+            writeln!(out, "        Vectored::new({at:?}, {constants});")?;
+            writeln!(out, "    STEP.call(arena, rows);")?;
+        }
+        (Work::Tiled { .. } | Work::Vectored { .. }, _) => unreachable!("a tiled layer cannot reach the state"),
     }
     writeln!(out, "}}")
 }

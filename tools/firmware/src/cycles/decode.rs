@@ -5,23 +5,25 @@ use super::instruction::{Access, Class, Data, FloatUnit, Instruction, LR, PC, Re
 
 /// Decodes the instruction that starts with `first`.
 pub fn decode(first: u16, second: u16) -> Instruction {
-    if first >> 11 < 0b11101 {
-        Instruction { bytes: 2, ..narrow(Code(first.into())) }
-    } else {
-        wide(Code(u32::from(first) << 16 | u32::from(second)))
-    }
+    Code::wide(first, second)
+        .map_or_else(|| Instruction { bytes: 2, ..narrow(Code(first.into())) }, wide)
 }
 
 /// An encoding. In a wide one, the first halfword is bits 31 to 16.
 #[derive(Clone, Copy)]
-struct Code(u32);
+pub struct Code(pub u32);
 
 impl Code {
-    fn bits(self, high: u32, low: u32) -> u32 {
+    /// The encoding that starts with `first`, if it is a wide one.
+    pub fn wide(first: u16, second: u16) -> Option<Self> {
+        (first >> 11 >= 0b11101).then_some(Self(u32::from(first) << 16 | u32::from(second)))
+    }
+
+    pub fn bits(self, high: u32, low: u32) -> u32 {
         self.0 >> low & ((2 << (high - low)) - 1)
     }
 
-    fn bit(self, bit: u32) -> bool {
+    pub fn bit(self, bit: u32) -> bool {
         self.bits(bit, bit) == 1
     }
 

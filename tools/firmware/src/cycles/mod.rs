@@ -7,6 +7,7 @@ mod decode;
 mod flash;
 mod instruction;
 mod log;
+mod m55;
 mod replay;
 mod timing;
 
@@ -27,7 +28,8 @@ use crate::{Cpu, Elf, Error, Result};
 pub struct Cycles {
     /// Cycles with no wait states.
     pub total: u64,
-    /// Cycles with the five wait states and small caches of an STM32F4 at 168 MHz.
+    /// Cycles with the five wait states and small caches of an STM32F4 at 168 MHz. The M55's
+    /// model has none, so there this is `total`.
     pub slow_flash: u64,
     /// Instructions executed.
     pub instructions: u64,
@@ -41,6 +43,8 @@ pub struct Cycles {
 struct Placed {
     pc: u32,
     instruction: Instruction,
+    /// What it takes on an M55, for which `instruction` says too little.
+    timing: m55::Timing,
     /// How many of the model's steps end just before it.
     step_ends: usize,
     /// Whether it is there only to mark the end of a step, and so does that each time it runs.
@@ -76,13 +80,14 @@ pub(crate) fn estimate(cpu: Cpu, elf: &Elf, log: impl BufRead) -> Result<Vec<Cyc
         })?;
         replay.enter(registers);
         for placed in block {
-            let access = replay.execute(placed.pc, &placed.instruction);
+            // The M55's model has no use for addresses.
+            let access = (cpu != Cpu::M55).then(|| replay.execute(placed.pc, &placed.instruction));
             match (placed.instruction.class, &mut region) {
                 (Class::Begin, _) => region = Some(Region::new(cpu, placed)),
                 (Class::End, _) => {
                     regions.extend(region.take().map(|region| region.finish(placed)))
                 }
-                (_, Some(region)) => region.charge(placed, access, &image),
+                (_, Some(region)) => region.charge(placed, access.flatten(), &image),
                 (_, None) => {}
             }
         }
@@ -93,10 +98,11 @@ pub(crate) fn estimate(cpu: Cpu, elf: &Elf, log: impl BufRead) -> Result<Vec<Cyc
 fn read_block(image: &Image, mut pc: u32, last: u32, step_ends: &[u32]) -> Vec<Placed> {
     let mut block = Vec::new();
     while pc <= last {
-        let instruction = decode::decode(image.halfword(pc), image.halfword(pc + 2));
+        let (first, second) = (image.halfword(pc), image.halfword(pc + 2));
+        let (instruction, timing) = (decode::decode(first, second), m55::Timing::of(first, second));
         let is_mark = step_ends.contains(&(pc | MARKED));
         let step_ends = step_ends.iter().filter(|&&end| end & !MARKED == pc).count();
-        block.push(Placed { pc, instruction, step_ends, is_mark });
+        block.push(Placed { pc, instruction, timing, step_ends, is_mark });
         pc += instruction.bytes;
     }
     block
@@ -107,6 +113,7 @@ struct Region {
     cpu: Cpu,
     cycles: Cycles,
     flash: Flash,
+    pipeline: m55::Pipeline,
     previous: Instruction,
     next_pc: u32,
     last_step_end: u32,
@@ -120,6 +127,7 @@ impl Region {
             cpu,
             cycles: Cycles::default(),
             flash: Flash::default(),
+            pipeline: m55::Pipeline::default(),
             previous: mark.instruction,
             next_pc: mark.pc + mark.instruction.bytes,
             last_step_end: 0,
@@ -128,9 +136,12 @@ impl Region {
     }
 
     fn charge(&mut self, placed: &Placed, address: Option<u32>, image: &Image) {
-        let Placed { pc, instruction, step_ends, is_mark } = placed;
+        let Placed { pc, instruction, timing, step_ends, is_mark } = placed;
         let neighbour = self.arrive(*pc).then_some(&self.previous);
-        let cost = timing::cost(self.cpu, neighbour, instruction);
+        let cost = match self.cpu {
+            Cpu::M55 => self.pipeline.issue(timing, self.cycles.total),
+            cpu => timing::cost(cpu, neighbour, instruction),
+        };
         let cycles = &mut self.cycles;
         // A step may begin with a loop, which passes the same label many times.
         if *is_mark || (*step_ends > 0 && *pc != self.last_step_end) {
@@ -140,7 +151,9 @@ impl Region {
             }
         }
 
-        self.flash.fetch(*pc, instruction.bytes, cycles.total);
+        if self.cpu != Cpu::M55 {
+            self.flash.fetch(*pc, instruction.bytes, cycles.total);
+        }
         cycles.total += cost;
         cycles.instructions += 1;
         if let (Some(address), Some(access)) = (address, instruction.access()) {
@@ -157,9 +170,11 @@ impl Region {
     /// Charges for a taken branch, and says whether control simply fell through.
     fn arrive(&mut self, pc: u32) -> bool {
         let fell_through = pc == self.next_pc;
-        if !fell_through {
-            self.cycles.total += timing::refill(self.cpu);
-        }
+        self.cycles.total += match self.cpu {
+            Cpu::M55 => self.pipeline.refill(fell_through),
+            _ if fell_through => 0,
+            cpu => timing::refill(cpu),
+        };
         fell_through
     }
 

@@ -16,7 +16,8 @@ pub struct Image {
 impl Image {
     pub fn new(cpu: Cpu, elf: &Elf) -> Self {
         let (origin, mut bytes) = (cpu.origins().0, Vec::new());
-        for section in elf.sections().filter(|section| section.in_flash && !section.in_ram) {
+        let constant = elf.sections().filter(|section| section.in_flash && !section.in_ram);
+        for section in constant.filter(|section| section.addresses.start >= origin) {
             bytes.resize((section.addresses.start - origin) as usize, 0);
             bytes.extend(&section.contents);
         }

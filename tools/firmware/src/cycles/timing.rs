@@ -127,8 +127,9 @@ mod tests {
 
     #[test]
     fn each_core_has_its_own_table() {
-        assert_eq!(Cpu::ALL.map(|cpu| cycles(cpu, &[STR_R0_R1])), [2, 1, 1, 1]);
-        assert_eq!(Cpu::ALL.map(|cpu| cycles(cpu, &[PUSH_R4_R7_LR])), [6; 4]);
+        let cores = [Cpu::M0Plus, Cpu::M3, Cpu::M4, Cpu::M33];
+        assert_eq!(cores.map(|cpu| cycles(cpu, &[STR_R0_R1])), [2, 1, 1, 1]);
+        assert_eq!(cores.map(|cpu| cycles(cpu, &[PUSH_R4_R7_LR])), [6; 4]);
         assert_eq!([Cpu::M3, Cpu::M4].map(|cpu| cycles(cpu, &[MLA, SMLAL])), [7, 2]);
     }
 

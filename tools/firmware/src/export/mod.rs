@@ -77,6 +77,9 @@ crate-type = [\"staticlib\"]";
     /// The options that give GCC or Clang the same core and float ABI.
     pub fn compiler_flags(&self) -> String {
         let float = match (self.abi(), self.cpu) {
+            // Helium's vectors are the FPU's registers, which `soft` would leave turned off.
+            (FloatAbi::Soft, Cpu::M55) => "softfp",
+            (FloatAbi::Hard, Cpu::M55) => "hard",
             (FloatAbi::Soft, _) => "soft",
             (FloatAbi::Hard, Cpu::M33) => "hard -mfpu=fpv5-sp-d16",
             (FloatAbi::Hard, _) => "hard -mfpu=fpv4-sp-d16",

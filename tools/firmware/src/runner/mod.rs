@@ -94,11 +94,16 @@ impl Runner {
         let mut files: Files =
             HARNESS.iter().map(|&(name, text)| (name.into(), text.into())).collect();
         let (flash, ram) = self.cpu.origins();
+        let boot = match self.cpu.boot_address() {
+            boot if boot == flash => "REGION_ALIAS(\"BOOT\", FLASH)".into(),
+            boot => format!("MEMORY {{ BOOT : ORIGIN = {boot:#x}, LENGTH = 1K }}"),
+        };
         let memory = format!(
             "MEMORY {{
                 FLASH : ORIGIN = {flash:#x}, LENGTH = {MEMORY_BYTES}
                 RAM : ORIGIN = {ram:#x}, LENGTH = {MEMORY_BYTES}
             }}
+            {boot}
             STACK_BYTES = {STACK_BYTES};"
         );
         files.insert("memory.x".into(), memory.into());

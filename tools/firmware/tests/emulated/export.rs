@@ -40,7 +40,7 @@ fn run(folder: &Path, cpu: Cpu) {
 }
 
 fn gcc(folder: &Path, cpu: Cpu, flags: &str) -> Command {
-    let (flash, ram) = cpu.origins();
+    let (flash, ram) = (cpu.boot_address(), cpu.origins().1);
     let script = format!(
         "SECTIONS {{ . = {flash}; .text : {{ KEEP(*(.vectors)) *(.text* .rodata*) }}
             .ARM.exidx : {{ *(.ARM.exidx*) }} . = {ram}; .bss : {{ *(.bss*) }} }}"

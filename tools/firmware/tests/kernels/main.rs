@@ -109,7 +109,7 @@ fn oversized() -> Vec<(RandomLayer, Goal)> {
 fn the_cost_model_is_near_the_measured_cycles() {
     let layers = (3000..).map(|seed| RandomLayer::random(seed, 200_000, Numbers::Ordinary));
     let layers: Vec<_> = layers.filter(|layer| layer.geometry.macs() > 10_000).take(60).collect();
-    for cpu in [Cpu::M0Plus, Cpu::M3, Cpu::M4] {
+    for cpu in [Cpu::M0Plus, Cpu::M3, Cpu::M4, Cpu::M55] {
         let compile =
             |layer: &RandomLayer| layer.model.compile(cpu.backend(), Goal::Speed).unwrap();
         let programs = layers.iter().map(compile).filter(|program| program.steps().len() == 1);
@@ -176,6 +176,16 @@ fn m3_kernels_are_exact() {
 #[ignore = "needs QEMU and the thumb targets"]
 fn m4_kernels_are_exact() {
     sweep(Cpu::M4, &["direct", "slide", "wide", "winograd"]);
+}
+
+#[test]
+#[ignore = "needs QEMU and the thumb targets"]
+fn m55_kernels_are_exact() {
+    // The DSP kernels take local layers, and those that would leave most of a vector empty.
+    let dsp = ["direct", "slide", "wide"];
+    let mut kernels = [&["channelwise", "gathered", "one-pixel", "two-pixel"][..], &dsp].concat();
+    kernels.sort();
+    sweep(Cpu::M55, &kernels);
 }
 
 #[test]

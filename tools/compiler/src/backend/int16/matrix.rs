@@ -12,6 +12,9 @@ impl Target {
     /// The cheapest way to store filters of `len` weights.
     pub fn matrix(&self, len: usize) -> Matrix {
         let interleave = match self.backend {
+            Backend::Helium => {
+                return Matrix { interleave: Interleave::Octets, unroll: 2, turns: len.div_ceil(8) };
+            }
             Backend::Dsp => Interleave::TwoByTwo,
             _ => Interleave::FourMaps,
         };
@@ -28,6 +31,7 @@ impl Target {
     /// The cycles of four maps on one vector.
     pub fn block_cycles(&self, matrix: &Matrix) -> f32 {
         let quad = match self.backend {
+            Backend::Helium => return (10 * matrix.turns + 20) as f32,
             Backend::Dsp => 19,
             Backend::Armv7m => 54,
             _ => 58,
@@ -82,6 +86,9 @@ pub fn pack(matrix: &Matrix, maps: &[(&[i8], i32)]) -> Vec<u32> {
             let (low, pair) = (input % 2 * 2, input & !1);
             let places = match matrix.interleave {
                 Interleave::FourMaps => [0, 1, 2, 3].map(|index| (index, input)),
+                Interleave::Octets => {
+                    [0, 1, 2, 3].map(|at| (input % 8 / 2, input / 8 * 8 + input % 2 * 4 + at))
+                }
                 Interleave::TwoByTwo => {
                     [(low, pair), (low + 1, pair), (low, pair + 1), (low + 1, pair + 1)]
                 }

@@ -188,7 +188,7 @@ impl Family for Int16<'_> {
             }
             parts += 1 + parts / 4;
         };
-        let has_registers = matches!(self.target.backend, Backend::Dsp | Backend::Armv7m);
+        let has_registers = matches!(self.target.backend.scalar(), Backend::Dsp | Backend::Armv7m);
         let most_lanes = if has_registers && self.target.goal == Goal::Speed { 2 } else { 1 };
         (1..=most_lanes)
             .map(|lanes| Plan::Matrix { matrix, parts: len.div_ceil(matrix.inputs()), lanes })

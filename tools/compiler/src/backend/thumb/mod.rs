@@ -16,7 +16,10 @@ use super::budget::Budget;
 use super::expense::Expense;
 use super::family::{Family, Packed};
 use crate::lower::call::{Call, Place, Work};
+pub use choose::flatten;
+pub use crop::crop;
 use rounding::Maps;
+pub use source::layer_type;
 
 /// No saving of RAM makes up for a tile that is slower by more than this factor. Without a limit,
 /// Winograd would lose to tiles of half its speed wherever its planes are large.

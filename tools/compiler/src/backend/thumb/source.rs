@@ -16,7 +16,7 @@ pub fn plan_type(plan: &Plan) -> String {
     if plan.pool { format!("Pooled<{planned}>") } else { planned }
 }
 
-fn layer_type(geometry: &Convolution) -> String {
+pub fn layer_type(geometry: &Convolution) -> String {
     let Convolution { input: Shape { height, width, channels }, maps, groups, .. } = *geometry;
     if *geometry == Convolution::dense(channels, maps) {
         return format!("Dense<{channels}, {maps}>");
