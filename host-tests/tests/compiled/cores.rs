@@ -46,7 +46,7 @@ fn check(goldens: &[Golden], runner: Runner, subject: MakeSubject) -> Firmware {
 fn every_operator_agrees_with_the_host_and_links_no_panic() {
     use {Cpu::*, OptLevel::*};
     let goldens = random_graphs();
-    for (cpu, opt_level) in [(M0Plus, Three), (M3, S), (M4, Three), (M33, Z)] {
+    for (cpu, opt_level) in [(M0Plus, Three), (M3, S), (M4, Three), (M55, Z)] {
         let firmware = check(&goldens, Runner { cpu, opt_level }, Subject::program);
         let unwanted = |name: &&str| ["panic", "3fmt", "_fail"].iter().any(|s| name.contains(s));
         let found: Vec<&str> = firmware.elf().symbols().filter(unwanted).collect();
@@ -66,7 +66,7 @@ fn a_row_at_a_time_agrees_with_the_host() {
 #[ignore = "needs QEMU, the thumb targets and THUMBNET_DATA"]
 fn logits_are_golden_on_every_core() {
     let goldens = logits();
-    for cpu in Cpu::ALL {
+    for cpu in Cpu::DISTINCT {
         check(&goldens, Runner::new(cpu), Subject::program);
     }
 }

@@ -191,7 +191,7 @@ fn check_on_core(cases: &[Case], runner: Runner) {
 #[ignore = "needs QEMU and the thumb targets"]
 fn streams_equal_whole_windows_on_every_core() {
     let count: u64 = env::var("THUMBNET_STREAMS").map_or(50, |count| count.parse().unwrap());
-    for (cpu, index) in Cpu::ALL.into_iter().zip(0..) {
+    for (cpu, index) in Cpu::DISTINCT.into_iter().zip(0..) {
         let seeds = index * count..(index + 1) * count;
         let mut cases: Vec<Case> =
             seeds.map(|seed| Case::random(seed, signals::model(seed))).collect();
@@ -213,5 +213,5 @@ fn the_wake_word_scores_a_recording_as_tflite_micro_does() {
         options: Options::new().hop(1),
     }];
     check_on_host(&cases[0], 0);
-    Cpu::ALL.into_iter().for_each(|cpu| check_on_core(&cases, Runner::new(cpu)));
+    Cpu::DISTINCT.into_iter().for_each(|cpu| check_on_core(&cases, Runner::new(cpu)));
 }

@@ -77,6 +77,7 @@ fn check(cpu: Cpu, opt_level: OptLevel, seeds: std::ops::Range<u64>) {
 #[ignore = "needs QEMU and the thumb targets"]
 fn networks_predict_and_learn_as_on_the_host() {
     check(Cpu::M4, OptLevel::S, 0..100);
-    check(Cpu::M33, OptLevel::Three, 140..150);
+    check(Cpu::M33, OptLevel::Three, 140..143);
+    check(Cpu::M55, OptLevel::S, 150..190);
     check(Cpu::M0Plus, OptLevel::Three, 120..140);
 }

@@ -25,6 +25,9 @@ impl Cpu {
     /// Every core.
     pub const ALL: [Self; 5] = [Self::M0Plus, Self::M3, Self::M4, Self::M33, Self::M55];
 
+    /// One core for each set of kernels. The M33 has the M4's.
+    pub const DISTINCT: [Self; 4] = [Self::M0Plus, Self::M3, Self::M4, Self::M55];
+
     /// The Rust target.
     pub fn target(self) -> &'static str {
         match self {

@@ -28,7 +28,7 @@ fn exports_give_their_goldens_on_every_core() {
     let beside = |kind| paths.iter().map(move |path| fs::read(path.with_extension(kind)).unwrap());
     let inputs: Vec<_> = beside("in.bin").collect();
     let inputs: Vec<_> = inputs.iter().map(Vec::as_slice).collect();
-    for cpu in Cpu::ALL {
+    for cpu in Cpu::DISTINCT {
         let subject = |(path, model): (&PathBuf, _)| {
             Subject::model(&path.to_string_lossy(), model, cpu, Goal::Speed).unwrap()
         };

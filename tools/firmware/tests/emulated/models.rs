@@ -44,7 +44,7 @@ fn every_model_matches_its_golden_outputs_on_every_core() {
     for int8 in [true, false] {
         let goldens = goldens(int8);
         let inputs: Vec<_> = goldens.iter().map(|golden| &golden.input[..]).collect();
-        for cpu in Cpu::ALL {
+        for cpu in Cpu::DISTINCT {
             let firmware = Runner::new(cpu).build(subjects(&goldens, cpu)).unwrap();
             assert_eq!(unwanted_symbols(&firmware, int8), [""; 0], "on {cpu}");
             for (golden, outcome) in goldens.iter().zip(firmware.run(&inputs).unwrap()) {
@@ -90,7 +90,7 @@ fn the_symbol_check_sees_what_it_looks_for() {
 fn the_estimate_agrees_with_the_plugin() {
     let files = ["zip_cnn_int8", "zip_strided_int8", "tflm_speech_int8", "zip_mlp_f32"];
     let goldens = files.map(|name| Golden::open(&format!("{name}.tflite")));
-    for cpu in [Cpu::M0Plus, Cpu::M3, Cpu::M4] {
+    for cpu in Cpu::DISTINCT {
         let subjects = subjects(&goldens, cpu);
         let cases: Vec<_> =
             goldens.iter().zip(&subjects).map(|(g, s)| &g.input[..s.input_bytes()]).collect();
@@ -100,7 +100,8 @@ fn the_estimate_agrees_with_the_plugin() {
         assert_eq!(report.lines().count(), files.len());
 
         for (line, ours) in report.lines().zip(firmware.cycles(&cases).unwrap()) {
-            for (key, ours) in [("cycles=", ours.total), ("slow_flash=", ours.slow_flash)] {
+            let slow_flash = (cpu != Cpu::M55).then_some(("slow_flash=", ours.slow_flash));
+            for (key, ours) in [("cycles=", ours.total)].into_iter().chain(slow_flash) {
                 let theirs = line.split(' ').find_map(|word| word.strip_prefix(key)).unwrap();
                 let ratio = ours as f64 / theirs.parse::<f64>().unwrap();
                 assert!((ratio - 1.0).abs() < 0.03, "{key}{ours} on {cpu}, against {line}");

@@ -92,3 +92,9 @@ fn published_models_give_their_goldens_on_m4() {
 fn published_models_give_their_goldens_on_m33() {
     check_all(|model, input| Ok(thumbnet_firmware::run(model, Cpu::M33, input)?));
 }
+
+#[test]
+#[ignore = "needs QEMU, the thumb targets and THUMBNET_DATA"]
+fn published_models_give_their_goldens_on_m55() {
+    check_all(|model, input| Ok(thumbnet_firmware::run(model, Cpu::M55, input)?));
+}

@@ -228,6 +228,12 @@ fn m4_kernels_are_exact() {
 
 #[test]
 #[ignore = "needs QEMU and the thumb targets"]
+fn m55_kernels_are_exact() {
+    check(Cpu::M55, &Vec::from_iter(layers(24).into_iter().chain((0..12).map(recurrent))));
+}
+
+#[test]
+#[ignore = "needs QEMU and the thumb targets"]
 fn the_dsp_kernels_are_exact_on_m33() {
     check(Cpu::M33, &Vec::from_iter(layers(12).into_iter().take(9).chain((0..3).map(recurrent))));
 }
