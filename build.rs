@@ -10,7 +10,9 @@ use backend::Backend;
 
 fn main() {
     println!("cargo::rerun-if-changed=build.rs");
-    println!("cargo::rustc-check-cfg=cfg(thumb, thumb2, dsp, optional_dsp, fpu, helium, helium_float)");
+    println!(
+        "cargo::rustc-check-cfg=cfg(thumb, thumb2, dsp, optional_dsp, fpu, helium, helium_float)"
+    );
     // Lets the command line embed this crate's source, to build firmware anywhere.
     println!("cargo::metadata=root={}", env!("CARGO_MANIFEST_DIR"));
 

@@ -77,10 +77,21 @@ impl Product {
             (unit / 2 + ((1 << right) / 2) * unit, if right > 0 { unit } else { 0 });
         let shift = (Self::SPARE_BITS - left + right) as u8;
         let short = ShortProduct::new(zero_points, mantissa, right, zero_point);
-        Self { zero_points, mantissa, halves, ties, shift, zero_point, short,
-#[cfg(helium)]
-lanewise: Lanewise::product(zero_points, Multiplier { mantissa, exponent: -(right as i32) }, zero_point),
-}
+        Self {
+            zero_points,
+            mantissa,
+            halves,
+            ties,
+            shift,
+            zero_point,
+            short,
+            #[cfg(helium)]
+            lanewise: Lanewise::product(
+                zero_points,
+                Multiplier { mantissa, exponent: -(right as i32) },
+                zero_point,
+            ),
+        }
     }
 
     /// `product * mantissa / 2^17`, rounded down, from 32-bit products alone.
@@ -175,10 +186,13 @@ impl Sum {
         } else {
             Estimate { slopes: [0, 0], intercept: 0 }
         };
-        Self { estimate, terms, output: Rescale::new(output.mantissa, output.exponent, zero_point),
-#[cfg(helium)]
-lanewise: Lanewise::sum(terms, output, zero_point),
-}
+        Self {
+            estimate,
+            terms,
+            output: Rescale::new(output.mantissa, output.exponent, zero_point),
+            #[cfg(helium)]
+            lanewise: Lanewise::sum(terms, output, zero_point),
+        }
     }
 }
 

@@ -75,7 +75,9 @@ fn a_slice_that_is_too_short_names_the_node() {
 fn firmware_keeps_to_what_the_compiler_expects() {
     let models =
         ["cnn-int8", "net5-f32"].map(shipped).into_iter().chain((0..6).map(signals::model));
-    for (model, cpu) in models.zip([Cpu::M4, Cpu::M4, Cpu::M0Plus, Cpu::M3].into_iter().cycle()) {
+    let scalar = models.zip([Cpu::M4, Cpu::M4, Cpu::M0Plus, Cpu::M3].into_iter().cycle());
+    let vector = [shipped("cnn-int8"), signals::model(6), signals::model(7)];
+    for (model, cpu) in scalar.chain(vector.map(|model| (model, Cpu::M55))) {
         let options = Options::new().slice(if model.graph.is_real() { 200_000 } else { 20_000 });
         let (program, measured) =
             (model.compile(cpu.backend(), options).unwrap(), measure(&model, cpu, options));

@@ -24,7 +24,11 @@ pub struct Lanewise {
 
 impl Lanewise {
     /// A product, if it is scaled by less than a half.
-    pub const fn product(zero_points: [i32; 2], output: Multiplier, zero_point: i32) -> Option<Self> {
+    pub const fn product(
+        zero_points: [i32; 2],
+        output: Multiplier,
+        zero_point: i32,
+    ) -> Option<Self> {
         if output.exponent >= 0 {
             return None;
         }
@@ -92,7 +96,11 @@ impl Lanewise {
 /// `count` must not be zero. Four times as many values must be writable at `to`, and readable in
 /// each operand whose step is 1. One whose step is 0 must have four.
 #[unsafe(naked)]
-unsafe extern "C" fn quads<const IS_SUM: bool, const FIRST_STEP: usize, const SECOND_STEP: usize>(
+unsafe extern "C" fn quads<
+    const IS_SUM: bool,
+    const FIRST_STEP: usize,
+    const SECOND_STEP: usize,
+>(
     second: *const i8,
     first: *const i8,
     to: *mut i8,

@@ -20,7 +20,13 @@ pub const LANES: usize = 4;
 /// # Safety
 /// There must be `units` rows of weights as long as `input`, and as many biases and outputs.
 #[inline(always)]
-pub unsafe fn dense(weights: *const f32, bias: *const f32, input: &[f32], output: *mut f32, units: usize) {
+pub unsafe fn dense(
+    weights: *const f32,
+    bias: *const f32,
+    input: &[f32],
+    output: *mut f32,
+    units: usize,
+) {
     let mut done = 0;
     while done < units {
         let is_wide = units - done > LANES && units >= 2 * LANES;

@@ -45,7 +45,8 @@ impl<P: Is<Plan>, const ARENA: usize> Vectored<P, ARENA> {
     /// As [`call`](crate::step::call), where a row is one patch.
     #[inline(always)]
     pub fn call(&self, arena: &mut [u32; ARENA], rows: Option<Range<usize>>) {
-        let (site, route, all) = (&self.site, const { &P::VALUE.route() }, const { P::VALUE.patches() });
+        let (site, route, all) =
+            (&self.site, const { &P::VALUE.route() }, const { P::VALUE.patches() });
         let patches = rows.map_or(0..all, |rows| rows.start..rows.end.min(all));
         let arena = arena.as_mut_ptr().cast();
         // SAFETY: the route and the kernel come from one plan, and the patches are among its own.

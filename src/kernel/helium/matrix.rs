@@ -4,13 +4,14 @@ use core::arch::asm;
 
 use crate::kernel::int16::matrix::Lane;
 
-/// Fills the sums of a lane from weights in [`Octets`](crate::step::Interleave::Octets).
+/// Fills the sums of a lane from weights that come in runs of 8 or 16 for each map. With 16, only the
+/// low byte of each value is used.
 ///
 /// # Safety
-/// The vector must have a positive multiple of eight values, and there must be a positive number
+/// The vector must have a positive multiple of `RUN` values, and there must be a positive number
 /// of whole blocks of sums. `weights` must have the words of those blocks.
 #[inline(always)]
-pub unsafe fn multiply(weights: &[u32], Lane { vector, sums, .. }: Lane) {
+pub unsafe fn multiply<const RUN: usize>(weights: &[u32], Lane { vector, sums, .. }: Lane) {
     // SAFETY: each block reads four first sums and four bytes for each value, and writes four sums.
     unsafe {
         asm!(
@@ -21,22 +22,28 @@ pub unsafe fn multiply(weights: &[u32], Lane { vector, sums, .. }: Lane) {
             "mov {next}, {vector}",
             "dls lr, {turns}",
             "3:",
+            ".if {run} == 16",
+            "vld20.8 {{q0, q1}}, [{next}]",
+            "vld21.8 {{q0, q1}}, [{next}]!",
+            ".irp sum, r0, r2, r4, r8",
+            "vldrw.32 q2, [r1], #16",
+            r"vmlava.s8 \sum, q0, q2",
+            ".endr",
+            ".else",
             "vldrh.16 q0, [{next}], #16",
-            "vldrb.s16 q1, [r1], #8",
-            "vmlava.s16 r0, q0, q1",
+            ".irp sum, r0, r2, r4, r8",
             "vldrb.s16 q2, [r1], #8",
-            "vmlava.s16 r2, q0, q2",
-            "vldrb.s16 q1, [r1], #8",
-            "vmlava.s16 r4, q0, q1",
-            "vldrb.s16 q2, [r1], #8",
-            "vmlava.s16 r8, q0, q2",
+            r"vmlava.s16 \sum, q0, q2",
+            ".endr",
+            ".endif",
             "le lr, 3b",
             "strd r0, r2, [{sums}], #16",
             "cmp {sums}, {end}",
             "strd r4, r8, [{sums}, #-8]",
             "bne 2b",
             vector = in(reg) vector.as_ptr(),
-            turns = in(reg) vector.len() / 8,
+            run = const RUN,
+            turns = in(reg) vector.len() / RUN,
             sums = inout(reg) sums.as_ptr() => _,
             end = in(reg) sums.as_ptr_range().end,
             next = out(reg) _,

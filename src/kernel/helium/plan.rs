@@ -198,7 +198,12 @@ impl Plan {
         is_padded
             || match self.form {
                 Form::Channelwise => input.channels < 2 * QUAD,
-                Form::TwoPixels if self.units().1 % 2 == 1 => true,
+                // Windows of one chunk are taken singly.
+                Form::TwoPixels
+                    if self.units().1 % 2 == 1 && self.geometry.filter_len() > CHUNK =>
+                {
+                    true
+                }
                 _ => self.run() < CHUNK,
             }
     }
@@ -304,17 +309,14 @@ impl Plan {
             (true, _) => self.field().values() + CHUNK,
         };
         let windows = stage.next_multiple_of(4);
-        // Two lanes write one slot past the sums, and a depthwise layer one slot ahead of them.
-        let slots = (units.0 * units.1 + 1) * self.slot();
-        let (sums, bytes) = match self.form {
-            Form::OnePixel => (windows, windows),
-            Form::TwoPixels => (windows, windows + slots),
-            Form::Gathered => {
-                let sums = windows + pixels.count * pixels.step + spare_lane + CHUNK;
-                (sums, sums + slots)
-            }
-            Form::Channelwise => (windows + self.slot(), windows + slots),
+        let windows_end = match self.form {
+            Form::OnePixel => return Scratch { windows, sums: windows, bytes: windows },
+            Form::Gathered => windows + pixels.count * pixels.step + spare_lane + CHUNK,
+            Form::TwoPixels | Form::Channelwise => windows,
         };
+        // A loop may store junk in the slot ahead of the sums, or in the one behind.
+        let sums = windows_end + self.slot();
+        let bytes = sums + (units.0 * units.1 + 1) * self.slot();
         Scratch { windows, sums, bytes }
     }
 }

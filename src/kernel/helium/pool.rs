@@ -61,6 +61,14 @@ fn each_block(
 /// must be readable, and its outputs from `to` writable.
 #[inline(never)]
 pub unsafe fn largest(windows: &Windows, from: *const i8, to: *mut i8, _: Largest) {
+    // SAFETY: the caller's.
+    unsafe {
+        match (windows.rows.count, windows.columns.count) {
+            (1, 2) => return largest_of_few::<1>(windows, from, to),
+            (2, 2) => return largest_of_few::<2>(windows, from, to),
+            _ => {}
+        }
+    }
     let windows = &{ *windows };
     // SAFETY: the caller's; no block reaches past its pixel.
     each_block(windows, (from, to), |from, to| unsafe {
@@ -73,6 +81,49 @@ pub unsafe fn largest(windows: &Windows, from: *const i8, to: *mut i8, _: Larges
             ["vstrb.8 q0, [{to}]"]
         );
     });
+}
+
+/// # Safety
+/// As for [`largest`], with rectangles of `ROWS` by two cells.
+#[inline(always)]
+unsafe fn largest_of_few<const ROWS: usize>(
+    windows: &Windows,
+    mut from: *const i8,
+    mut to: *mut i8,
+) {
+    let &Windows { channels, columns, rows, pixels } = windows;
+    for _ in 0..pixels.count {
+        let below = from.wrapping_add(if ROWS == 2 { rows.stride } else { 0 });
+        // SAFETY: the loop's last turn leaves out the lanes past the pixel.
+        unsafe {
+            asm!(
+                ".cpu cortex-m55",
+                "dlstp.8 lr, {channels}",
+                "2:",
+                "vldrb.8 q0, [{first}], #16",
+                "vldrb.8 q1, [{second}], #16",
+                "vmax.s8 q0, q0, q1",
+                ".if {rows} == 2",
+                ".irp cell, {third}, {fourth}",
+                r"vldrb.8 q1, [\cell], #16",
+                "vmax.s8 q0, q0, q1",
+                ".endr",
+                ".endif",
+                "vstrb.8 q0, [{to}], #16",
+                "letp lr, 2b",
+                rows = const ROWS,
+                channels = in(reg) channels,
+                first = inout(reg) from => _,
+                second = inout(reg) from.wrapping_add(columns.stride) => _,
+                third = inout(reg) below => _,
+                fourth = inout(reg) below.wrapping_add(columns.stride) => _,
+                to = inout(reg) to => _,
+                out("lr") _, out("d0") _, out("d1") _, out("d2") _, out("d3") _,
+                options(nostack),
+            );
+        }
+        (from, to) = (from.wrapping_add(pixels.stride), to.wrapping_add(channels));
+    }
 }
 
 /// # Safety

@@ -19,8 +19,10 @@ pub enum Interleave {
     FourMaps,
     /// Two maps at one input, then the same two at the next: for the DSP extension.
     TwoByTwo,
-    /// One map at four inputs. Each map of a block in turn has two such words: for Helium.
-    Octets,
+    /// One map at four inputs. Each map of a block in turn has eight inputs: for Helium.
+    Eights,
+    /// The same with 16 inputs, for vectors whose values all fit in int8.
+    Sixteens,
 }
 
 impl Interleave {
@@ -30,8 +32,14 @@ impl Interleave {
         match self {
             Self::FourMaps => 4,
             Self::TwoByTwo => 2,
-            Self::Octets => 1,
+            Self::Eights | Self::Sixteens => 1,
         }
+    }
+
+    /// The words that each map has in turn, where a word has one map.
+    #[inline(always)]
+    pub const fn run_words(self) -> usize {
+        if matches!(self, Self::Sixteens) { 4 } else { 2 }
     }
 }
 
@@ -92,10 +100,19 @@ impl Matrix {
             return None;
         }
         #[cfg(helium)]
-        if self.interleave == Interleave::Octets && self.turns > 0 && self.unroll == 2 {
-            // SAFETY: the sizes were checked above.
+        if self.interleave.maps() == 1
+            && self.turns > 0
+            && self.unroll == self.interleave.run_words()
+        {
+            use crate::kernel::helium::matrix::multiply;
             unroll!(lane < LANES => {
-                unsafe { crate::kernel::helium::matrix::multiply(weights, lanes[lane]) }
+                // SAFETY: the sizes were checked above.
+                unsafe {
+                    match self.interleave {
+                        Interleave::Sixteens => multiply::<16>(weights, lanes[lane]),
+                        _ => multiply::<8>(weights, lanes[lane]),
+                    }
+                }
             });
             return Some(());
         }

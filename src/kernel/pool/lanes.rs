@@ -130,7 +130,8 @@ impl Reducer for Largest {
     type Byte = i32;
     type Word = u32;
     #[cfg(helium)]
-    const BY_VECTORS: unsafe fn(&super::Windows, *const i8, *mut i8, Self) = crate::kernel::helium::pool::largest;
+    const BY_VECTORS: unsafe fn(&super::Windows, *const i8, *mut i8, Self) =
+        crate::kernel::helium::pool::largest;
 }
 
 /// A [`Reducer`] that is a function of the sum. Its word lanes hold at most [`NARROW_CELLS`].
@@ -146,7 +147,8 @@ impl<T: Total> Reducer for T {
     type Byte = i32;
     type Word = word::Sums;
     #[cfg(helium)]
-    const BY_VECTORS: unsafe fn(&super::Windows, *const i8, *mut i8, Self) = crate::kernel::helium::pool::totals;
+    const BY_VECTORS: unsafe fn(&super::Windows, *const i8, *mut i8, Self) =
+        crate::kernel::helium::pool::totals;
 }
 
 /// Implements [`Lanes`] from code that works on a loaded byte or word.

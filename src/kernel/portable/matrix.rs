@@ -16,8 +16,10 @@ pub fn multiply(interleave: Interleave, mut weights: &[u32], lane: Lane) {
                 Interleave::FourMaps => [0, 8, 16, 24].map(|bits| (a >> bits, b >> bits)),
                 Interleave::TwoByTwo => [(a, 16), (a, 24), (b, 16), (b, 24)]
                     .map(|(word, bits)| (word << 16 >> bits, word >> bits)),
-                Interleave::Octets => [0, 1, 2, 3].map(|map| {
-                    let word = words.get(pair / 4 * 8 + 2 * map + pair / 2 % 2).unwrap_or(&0);
+                Interleave::Eights | Interleave::Sixteens => [0, 1, 2, 3].map(|map| {
+                    let (run, quad) = (interleave.run_words(), pair / 2);
+                    let word =
+                        words.get((quad / run * BLOCK + map) * run + quad % run).unwrap_or(&0);
                     let [of_x, of_y, ..] = (word >> (pair % 2 * 16)).to_le_bytes();
                     (i32::from(of_x as i8), i32::from(of_y as i8))
                 }),

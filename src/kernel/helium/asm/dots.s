@@ -103,9 +103,11 @@
     .endif
 .endm
 
-@ The weights of a window of one chunk stay in their registers.
-.macro reload_weights map, weights
-    .if {chunks} > 1
+@ The last weights of a block lead back to the first, if the load itself can move so far.
+.macro cycle_weights map, weights
+    .if .Llast && \map == {block} - 1 && .Lweights_wrap
+        vldrw.32 \weights, [r5], #16 - {weight_bytes}
+    .else
         load_weights \map, \weights
     .endif
 .endm
@@ -113,38 +115,41 @@
 @ q0 and q1 hold the two pixels' values, and q2 to q5 weights. q0 and q2 are loaded a chunk early.
 .macro two_pixel_chunk
     dot 0, r0, q0, q2
-    reload_weights 1, q3
+    cycle_weights 1, q3
     dot 1, r2, q0, q3
-    reload_weights 2, q4
+    cycle_weights 2, q4
     dot 2, r4, q0, q4
-    reload_weights 3, q5
+    cycle_weights 3, q5
     dot 3, r6, q0, q5
     then_advance vldrb.8, q1, r3, .Lmove
     dot 0, r8, q1, q2
     .if .Llast
+        .if !.Lcompares_early
+            cmp r7, r11
+        .endif
         strd r0, r2, [r7], #32
         dot 1, r10, q1, q3
         strd r4, r6, [r7, #-24]
         dot 2, r12, q1, q4
-        .if {chunks} > 1
+        .if !.Lweights_wrap
             advance r5, -{weight_bytes}
         .endif
-        advance r1, .Lmove
+        load_weights 0, q2
         dot 3, lr, q1, q5
-        reload_weights 0, q2
     .else
         load_ahead q0, r1, .Lmove
         dot 1, r10, q1, q3
         load_weights 0, q2
         dot 2, r12, q1, q4
+        .if .Lfirst && .Lcompares_early
+            cmp r7, r11
+        .endif
         dot 3, lr, q1, q5
     .endif
 .endm
 
-@ The sums of one block, for every unit of the patch. r11 is the end of a line's.
-.macro two_pixel_sums
-    .set .Ltiles, ({pixels} + 1) / 2
-    load_weights 0, q2
+@ Points r1 at the first window, and r7 at the first sums.
+.macro start_sums
     ldr r7, [sp, #.Lscratch]
     .if {gathered}
         mov r1, r7
@@ -152,34 +157,70 @@
     .else
         ldr r1, [sp, #.Lsource]
     .endif
-    .if {chunks} == 1
-        load_weights 1, q3
-        load_weights 2, q4
-        load_weights 3, q5
-    .endif
     advance r7, {sums}
+.endm
+
+@ The sums of one block, for every unit of the patch. r11 is where a line's last tile stores. Between
+@ tiles, r1 is .Lbehind short of the next window. The comparison goes where an issue slot is free,
+@ unless an inner loop would spoil its flags.
+.macro two_pixel_sums
+    .set .Ltiles, ({pixels} + 1) / 2
+    .set .Lweights_wrap, {block} > 1 && {weight_bytes} <= 512
+    .set .Lcompares_early, {run_chunks} <= 2 * {unroll}
+    step_after ({rows}*{runs}), {rows}, {runs}, (2*{pixel_step})
+    .set .Lbehind, .Lstep - 16 * ({run_chunks} - 1) + {overlap}
+    load_weights 0, q2
+    start_sums
     count_in .Llines, {lines}
 2:
     mov r3, r1
     advance r3, {pixel_step}
+    advance r1, (0-.Lbehind)
     mov r11, r7
-    advance r11, (32*.Ltiles)
+    advance r11, (32*.Ltiles-32)
 3:
-    vldrb.8 q0, [r1]
+    load_ahead q0, r1, .Lbehind
     each_chunk two_pixel_chunk, (2*{pixel_step})
-    cmp r7, r11
     strd r8, r10, [r7, #-16]
     strd r12, lr, [r7, #-8]
     bne 3b
     .if {lines} > 1
-        advance r1, ({line_step}-2*.Ltiles*{pixel_step})
+        advance r1, (.Lbehind+{line_step}-2*.Ltiles*{pixel_step})
         advance r7, (-16*({pixels}%2))
         count_down .Llines
         bne 2b
     .endif
-    .if {chunks} > 1
-        advance r5, ({weight_bytes}-16)
+    advance r5, ({weight_bytes}-16)
+.endm
+
+@ The same for windows of one chunk, whose weights stay in their registers. Half of a pixel's sums
+@ are stored during the next, so the first stores junk in the slot ahead.
+.macro one_chunk_sums
+    .set .Lfirst, 1
+    load_weights 0, q2
+    constant r8, {lines}
+    load_weights 1, q3
+    constant r9, {pixels}
+    load_weights 2, q4
+    start_sums
+    load_weights 3, q5
+2:
+    dls lr, r9
+3:
+    then_advance vldrb.8, q0, r1, {pixel_step}
+    dot 0, r0, q0, q2
+    strd r4, r6, [r7, #-8]
+    dot 1, r2, q0, q3
+    dot 2, r4, q0, q4
+    strd r0, r2, [r7], #16
+    dot 3, r6, q0, q5
+    le lr, 3b
+    .if {lines} > 1
+        advance r1, ({line_step}-{pixels}*{pixel_step})
+        subs r8, #1
+        bne 2b
     .endif
+    strd r4, r6, [r7, #-8]
 .endm
 
 @ Copies the runs of each window end to end. A copy may be too long, and the next covers the excess.
@@ -222,7 +263,7 @@
     .irp name, each_chunk, dot, load_weights, one_pixel_map, one_pixel_chunk, one_pixel_blocks
         .purgem \name
     .endr
-    .irp name, reload_weights, two_pixel_chunk, two_pixel_sums, gather
+    .irp name, cycle_weights, two_pixel_chunk, start_sums, two_pixel_sums, one_chunk_sums, gather
         .purgem \name
     .endr
 .endm

@@ -25,6 +25,8 @@
 8:
     .if {channelwise}
         channel_sums
+    .elseif {chunks} == 1
+        one_chunk_sums
     .else
         two_pixel_sums
     .endif

@@ -71,7 +71,8 @@ impl Target {
             cycles(vector) < Some(layer.spec.geometry.macs() as u64)
                 || scalar(&self.budget.clone()).is_none_or(|other| cycles(vector) <= cycles(&other))
         };
-        let vector = helium::Helium::new(layer, &self.budget).and_then(|family| lower_with(&family));
+        let vector =
+            helium::Helium::new(layer, &self.budget).and_then(|family| lower_with(&family));
         vector.filter(is_best).or_else(|| scalar(&self.budget))
     }
 }

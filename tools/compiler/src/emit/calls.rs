@@ -193,7 +193,9 @@ fn write_call(
             writeln!(out, "        Vectored::new({at:?}, {constants});")?;
             writeln!(out, "    STEP.call(arena, rows);")?;
         }
-        (Work::Tiled { .. } | Work::Vectored { .. }, _) => unreachable!("a tiled layer cannot reach the state"),
+        (Work::Tiled { .. } | Work::Vectored { .. }, _) => {
+            unreachable!("a tiled layer cannot reach the state")
+        }
     }
     writeln!(out, "}}")
 }

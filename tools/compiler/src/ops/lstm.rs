@@ -9,6 +9,7 @@ use super::operator::*;
 use super::recurrent::{
     check_constant, finest_for, first_sum, multiplier, quantize_weights, updating, values,
 };
+use crate::backend::Target;
 use crate::backend::int16::matrix;
 use crate::lower::curves::{argument_of_power, power_of_two, segments};
 use crate::tensor::count;
@@ -193,7 +194,8 @@ impl Lstm {
         site.require_symmetric()?;
         let whole @ Sequence { inputs, units, .. } = self.sequence(&site.inputs);
         let (is_int16, scales) = (site.inputs[0].element.bytes() == 2, self.cell_scales(site)?);
-        let matrices = [inputs, units].map(|len| site.target.matrix(len));
+        let matrix = if is_int16 { Target::matrix } else { Target::int8_matrix };
+        let matrices = [inputs, units].map(|len| matrix(site.target, len));
         let pack = |side: usize| {
             let (len, source) = ([inputs, units][side], site.inputs[[0, HIDDEN][side]].element);
             let map = |index: usize| {

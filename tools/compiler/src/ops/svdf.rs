@@ -114,7 +114,7 @@ impl Operator for Svdf {
             [0, HISTORY, WEIGHTS, TAPS, BIAS].map(|index| site.inputs[index]);
         let (batch, inputs, units, rank, memory) =
             (input.shape[0], input.shape[1], bias.values(), self.rank, taps.shape[1]);
-        let matrix = site.target.matrix(inputs);
+        let matrix = site.target.int8_matrix(inputs);
         let slowness = site.target.slowness(input.element.is_real());
         let products = if input.element.is_real() {
             slowness * (16 * inputs) as f32

@@ -8,7 +8,8 @@ use thumbnet_firmware::Cpu;
 
 use crate::row::{Row, Task};
 
-const CORES: [(Cpu, &str, RGBColor); 3] = [
+const CORES: [(Cpu, &str, RGBColor); 4] = [
+    (Cpu::M55, "Cortex-M55", RGBColor(204, 121, 167)),
     (Cpu::M4, "Cortex-M4", RGBColor(0, 114, 178)),
     (Cpu::M3, "Cortex-M3", RGBColor(230, 159, 0)),
     (Cpu::M0Plus, "Cortex-M0+", RGBColor(0, 158, 115)),

@@ -183,7 +183,7 @@ fn the_portable_kernel_follows_the_definition() {
 #[ignore = "needs QEMU and the thumb targets"]
 fn the_cost_model_bounds_the_measured_cycles() {
     let layers = Vec::from_iter(layers(40).into_iter().take(30));
-    for cpu in [Cpu::M0Plus, Cpu::M3, Cpu::M4] {
+    for cpu in Cpu::DISTINCT {
         let programs = Vec::from_iter(
             layers.iter().map(|layer| layer.model.compile(cpu.backend(), layer.goal).unwrap()),
         );

@@ -109,7 +109,7 @@ fn oversized() -> Vec<(RandomLayer, Goal)> {
 fn the_cost_model_is_near_the_measured_cycles() {
     let layers = (3000..).map(|seed| RandomLayer::random(seed, 200_000, Numbers::Ordinary));
     let layers: Vec<_> = layers.filter(|layer| layer.geometry.macs() > 10_000).take(60).collect();
-    for cpu in [Cpu::M0Plus, Cpu::M3, Cpu::M4, Cpu::M55] {
+    for cpu in Cpu::DISTINCT {
         let compile =
             |layer: &RandomLayer| layer.model.compile(cpu.backend(), Goal::Speed).unwrap();
         let programs = layers.iter().map(compile).filter(|program| program.steps().len() == 1);

@@ -88,7 +88,9 @@ pub fn pack(plan: &Plan, spec: &ConvSpec, maps: &[Map]) -> Vec<i32> {
 fn by_taps(plan: &Plan, block: &[Map]) -> Vec<i8> {
     let filters: Vec<_> = block.iter().map(Map::stored_taps).collect();
     let weight = |tap: usize, lane: usize| filters.get(lane).map_or(0, |filter| filter[tap]);
-    (0..plan.stored_taps()).flat_map(|tap| (0..2 * QUAD).map(move |lane| weight(tap, lane))).collect()
+    (0..plan.stored_taps())
+        .flat_map(|tap| (0..2 * QUAD).map(move |lane| weight(tap, lane)))
+        .collect()
 }
 
 /// For each chunk, the weights of each map. Zeros meet the values that are read twice, or that are

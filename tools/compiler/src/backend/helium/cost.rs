@@ -59,8 +59,12 @@ fn block_cycles(plan: &Plan) -> usize {
             let pixel = 10 * (plan.stored_taps() / 2) + 8 + far * 3 / 4;
             walk.lines.count * (walk.pixels.count * pixel + 6) + 16
         }
+        _ if walk.chunks() == 1 => {
+            walk.lines.count * (walk.pixels.count * (2 * block).max(block + 4) + 6) + 8
+        }
         Form::TwoPixels | Form::Gathered => {
-            let tile = walk.chunks() * (4 * block).max(2 * block + 4) + loops + far + 8;
+            let moves = far + usize::from(plan.weight_bytes() > 512) + usize::from(loops > 0);
+            let tile = walk.chunks() * (4 * block).max(2 * block + 4) + loops + moves + 6;
             walk.lines.count * (walk.pixels.count.div_ceil(2) * tile + 6) + 6
         }
     };

@@ -18,10 +18,10 @@ use constants::Map;
 const MOST_UNITS: usize = 256;
 /// The chunks in the longest inner loop. More would gain under 2%.
 const LONGEST_UNROLL: usize = 12;
-/// The bytes of RAM that are worth as much as all of a layer's time: 300 bytes must save 1%.
-const RAM_WORTH_THE_TIME: f32 = 30_000.0;
+/// The bytes of RAM that are worth as much as all of a layer's time: 150 bytes must save 1%.
+const RAM_WORTH_THE_TIME: f32 = 15_000.0;
 /// The same, where RAM is short.
-const DEAR_RAM_WORTH_THE_TIME: f32 = 4_000.0;
+const DEAR_RAM_WORTH_THE_TIME: f32 = 3_000.0;
 
 pub struct Helium<'a> {
     /// The layer without the taps that only ever lie on padding, and as one row where it can be.
@@ -57,7 +57,8 @@ impl<'a> Helium<'a> {
         let is_crowded = self.budget.saves_ram && self.budget.turns > 1;
         let tensors = plan.geometry.input.values() + output.values();
         let spare = if is_crowded { 0 } else { self.budget.largest_tensor.saturating_sub(tensors) };
-        let worth = if self.budget.saves_ram { DEAR_RAM_WORTH_THE_TIME } else { RAM_WORTH_THE_TIME };
+        let worth =
+            if self.budget.saves_ram { DEAR_RAM_WORTH_THE_TIME } else { RAM_WORTH_THE_TIME };
         1.0 + bytes.saturating_sub(spare) as f32 / worth
     }
 }
@@ -80,9 +81,8 @@ impl Family for Helium<'_> {
         let bands = (2..=output.height.min(pixels / output.width)).map(|rows| (rows, output.width));
         let best = |form| {
             let plan = |patch| Plan { geometry, pool, form, patch, unroll: 4, negatives };
-            let fits = |plan: &Plan| {
-                plan.check() && self.budget.allows_row(|| cost::patch_cycles(plan))
-            };
+            let fits =
+                |plan: &Plan| plan.check() && self.budget.allows_row(|| cost::patch_cycles(plan));
             let plans = strips.clone().chain(bands.clone()).map(plan).filter(fits);
             let plan = cheapest(plans, |plan| cost::cycles(plan) * self.ram_penalty(plan))?;
             let plans = (1..=LONGEST_UNROLL).map(|unroll| Plan { unroll, ..plan });

@@ -12,9 +12,7 @@ impl Target {
     /// The cheapest way to store filters of `len` weights.
     pub fn matrix(&self, len: usize) -> Matrix {
         let interleave = match self.backend {
-            Backend::Helium => {
-                return Matrix { interleave: Interleave::Octets, unroll: 2, turns: len.div_ceil(8) };
-            }
+            Backend::Helium => return in_runs(Interleave::Eights, len),
             Backend::Dsp => Interleave::TwoByTwo,
             _ => Interleave::FourMaps,
         };
@@ -28,10 +26,18 @@ impl Target {
         matrices.min_by_key(cycles).expect("there is one at least")
     }
 
+    /// The same, for vectors of int8 values.
+    pub fn int8_matrix(&self, len: usize) -> Matrix {
+        match self.backend {
+            Backend::Helium => in_runs(Interleave::Sixteens, len),
+            _ => self.matrix(len),
+        }
+    }
+
     /// The cycles of four maps on one vector.
     pub fn block_cycles(&self, matrix: &Matrix) -> f32 {
         let quad = match self.backend {
-            Backend::Helium => return (10 * matrix.turns + 20) as f32,
+            Backend::Helium => return (matrix.turns * (8 + matrix.unroll) + 20) as f32,
             Backend::Dsp => 19,
             Backend::Armv7m => 54,
             _ => 58,
@@ -53,6 +59,12 @@ impl Target {
     pub fn per_row(&self, cycles: f32, most: usize) -> usize {
         ((ROW_CYCLES / cycles) as usize).clamp(1, most.max(1))
     }
+}
+
+/// A matrix for Helium, whose inner loop takes one run of each map.
+fn in_runs(interleave: Interleave, len: usize) -> Matrix {
+    let unroll = interleave.run_words();
+    Matrix { interleave, unroll, turns: len.div_ceil(4 * unroll) }
 }
 
 /// Prices a call whose longest row takes these cycles.
@@ -86,8 +98,10 @@ pub fn pack(matrix: &Matrix, maps: &[(&[i8], i32)]) -> Vec<u32> {
             let (low, pair) = (input % 2 * 2, input & !1);
             let places = match matrix.interleave {
                 Interleave::FourMaps => [0, 1, 2, 3].map(|index| (index, input)),
-                Interleave::Octets => {
-                    [0, 1, 2, 3].map(|at| (input % 8 / 2, input / 8 * 8 + input % 2 * 4 + at))
+                Interleave::Eights | Interleave::Sixteens => {
+                    let run = matrix.interleave.run_words();
+                    let quad = input / (4 * run) * run + input % run;
+                    [0, 1, 2, 3].map(|at| (input / run % 4, 4 * quad + at))
                 }
                 Interleave::TwoByTwo => {
                     [(low, pair), (low + 1, pair), (low, pair + 1), (low + 1, pair + 1)]

@@ -76,10 +76,10 @@ pub fn wide(c: Code) -> Timing {
         }
         0b1101 if !c.bit(24) => {
             let is_slow = match (c.bit(23), c.bit(7)) {
-                (false, false) => false,                     // shift
+                (false, false) => false,                       // shift
                 (false, true) => rn != 0 || c.bits(5, 4) != 0, // extend, and add or rotate
-                (true, false) => true,                       // parallel arithmetic
-                (true, true) => c.bits(21, 20) == 0,         // saturating arithmetic
+                (true, false) => true,                         // parallel arithmetic
+                (true, true) => c.bits(21, 20) == 0,           // saturating arithmetic
             };
             slow(Timing::scalar(rd, rn | rm), is_slow)
         }
