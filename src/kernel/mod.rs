@@ -6,7 +6,7 @@
 //! | `thumb` | The integer family for Cortex-M |
 //! | `helium` | The family for Cortex-M with vectors, which leaves the rest to `thumb` and `vfp` |
 //! | `vfp` | The f32 family for Cortex-M with an FPU |
-//! | `elementwise`, `pool`, `float`, `int16`, `history` | The loops round a family's innermost steps, which all share |
+//! | `elementwise`, `pool`, `float`, `int16`, `history`, `spectrum` | The loops round a family's innermost steps, which all share |
 //!
 //! The shared loops are unrolled by hand, so their speed does not depend on the opt-level. Each
 //! checks its bounds once, and does nothing if they fail.
@@ -36,6 +36,7 @@ pub mod int16;
 pub mod memory;
 pub mod pool;
 pub mod portable;
+pub mod spectrum;
 pub mod thumb;
 #[cfg(fpu)]
 #[cfg_attr(helium_float, expect(dead_code, reason = "Helium replaces some of it"))]

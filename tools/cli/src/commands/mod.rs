@@ -1,5 +1,6 @@
 //! One module for each command, and `delivery`, which two of them share.
 
+pub mod attach;
 pub mod bench;
 mod delivery;
 pub mod demo;
@@ -7,6 +8,7 @@ pub mod eval;
 pub mod export;
 pub mod flash;
 pub mod inspect;
+pub mod listen;
 pub mod new;
 pub mod predict;
 pub mod pull;
