@@ -7,6 +7,7 @@ use std::{env, fs};
 
 use thumbnet_build::Model;
 use thumbnet_build::compile::Options;
+use thumbnet_build::signal::{Audio, Events, Front};
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     for watched in ["sample_model.rs", "../docs"] {
@@ -21,6 +22,10 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     digits.emit_with("camera", Options::new().hop(16))?;
     digits.emit_with("sliced", Options::new().slice(100_000))?;
     digits.emit_with("wake", Options::new().hop(1).slice(100_000))?;
+    let mut words = digits.clone();
+    words.about.front = Some(Front::Audio(Audio::new(16_000, 512, 256, 16)));
+    words.about.events = Some(Events { threshold: Some(0.05), ..Events::default() });
+    words.emit_with("words", Options::new().slice(100_000))?;
     let mut pages = vec![fs::canonicalize("../README.md")?];
     for entry in fs::read_dir("../docs")? {
         pages.push(fs::canonicalize(entry?.path())?);

@@ -7,6 +7,7 @@
 //! | `helium` | The family for Cortex-M with vectors, which leaves the rest to `thumb` and `vfp` |
 //! | `vfp` | The f32 family for Cortex-M with an FPU |
 //! | `elementwise`, `pool`, `float`, `int16`, `history`, `spectrum` | The loops round a family's innermost steps, which all share |
+//! | `vector` | Layers with weights on a host's vector unit |
 //!
 //! The shared loops are unrolled by hand, so their speed does not depend on the opt-level. Each
 //! checks its bounds once, and does nothing if they fail.
@@ -38,6 +39,8 @@ pub mod pool;
 pub mod portable;
 pub mod spectrum;
 pub mod thumb;
+#[cfg(not(target_os = "none"))]
+pub mod vector;
 #[cfg(fpu)]
 #[cfg_attr(helium_float, expect(dead_code, reason = "Helium replaces some of it"))]
 mod vfp;
@@ -63,6 +66,9 @@ pub const BACKEND: Backend = include!(concat!(env!("OUT_DIR"), "/backend.rs"));
 
 /// Whether this is ARMv6-M, with its eight working registers and 32-bit products.
 pub const BASELINE: bool = matches!(BACKEND, Backend::Armv6m);
+
+/// Whether this is a computer with an operating system, and so with a vector unit.
+pub const HOST: bool = cfg!(not(target_os = "none"));
 
 /// Whether f32 arithmetic is a call into the soft-float library.
 pub const SOFT_FLOAT: bool = cfg!(all(thumb, not(fpu)));

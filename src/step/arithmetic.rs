@@ -5,7 +5,7 @@ use crate::int8::fixed::{multiply, shift_right};
 use crate::kernel::elementwise::{Combine, Estimate, Run, ShortProduct};
 #[cfg(helium)]
 use crate::kernel::helium::elementwise::Lanewise;
-use crate::kernel::{BASELINE, add_high_product, saturate};
+use crate::kernel::{BASELINE, HOST, add_high_product, saturate};
 
 /// A [`Multiplier`] and an output's zero point.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -127,7 +127,7 @@ impl Combine for Product {
             return;
         }
         match &self.short {
-            Some(short) if !BASELINE => run.multiply(short),
+            Some(short) if !BASELINE && !HOST => run.multiply(short),
             _ => run.each(self),
         }
     }
@@ -199,7 +199,8 @@ impl Sum {
 impl Combine for Sum {
     type Value = i8;
 
-    #[inline(never)]
+    #[cfg_attr(target_os = "none", inline(never))]
+    #[cfg_attr(not(target_os = "none"), inline(always))]
     fn apply(&self, a: i8, b: i8) -> i8 {
         let (a, b) =
             (self.terms[0].scale(a, Self::HEADROOM), self.terms[1].scale(b, Self::HEADROOM));
@@ -210,7 +211,8 @@ impl Combine for Sum {
     fn fill<const STEP: usize>(&self, run: Run<i8, STEP>) {
         #[cfg(helium)]
         let run = run.by_vectors::<true>(&self.lanewise);
-        run.estimate(&self.estimate, self);
+        // On vectors, the exact arithmetic costs less than the doubts.
+        if HOST { run.each(self) } else { run.estimate(&self.estimate, self) }
     }
 }
 

@@ -2,5 +2,6 @@
 
 mod emulated;
 mod fronts;
+mod generated;
 mod naive;
 mod published;

@@ -7,6 +7,8 @@ use crate::error::ensure;
 use crate::graph::Element;
 use crate::{Result, Task};
 
+const MAX_EVERY: usize = 65_536;
+
 /// When a model's answers make an event.
 ///
 /// A class starts one when the mean of its last few probabilities reaches the threshold. No other
@@ -54,7 +56,8 @@ impl Events {
     pub(crate) fn validate(&self, task: &Task) -> Result<()> {
         let Self { every, smoothing, threshold, background, pause } = self;
         let most = EventRule::MAX_SMOOTHING;
-        ensure!(*every != Some(0), "every must be at least 1 frame");
+        let is_pace = every.is_none_or(|frames| (1..=MAX_EVERY).contains(&frames));
+        ensure!(is_pace, "every must be from 1 to {MAX_EVERY} frames");
         ensure!(
             (1..=most).contains(smoothing),
             "smoothing is {smoothing}, and must be from 1 to {most} answers"

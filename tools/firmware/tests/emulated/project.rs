@@ -5,7 +5,10 @@ use std::io::{BufRead, BufReader, Write};
 use std::path::Path;
 use std::process::{Command, Stdio};
 
+use thumbnet_build::Task;
 use thumbnet_build::compile::Options;
+use thumbnet_build::graph::Element;
+use thumbnet_build::signal::{Audio, Front};
 use thumbnet_firmware::{Board, Cpu, Elf, Project};
 
 use crate::{Golden, data, stdout};
@@ -18,8 +21,8 @@ fn cargo(folder: &Path) -> Command {
     cargo
 }
 
-/// Feeds the emulated board one case, and reads the values that it prints.
-fn emulate(folder: &Path, case: &[u8]) -> Vec<f32> {
+/// Feeds the emulated board these bytes, and reads the line that it prints.
+fn emulate(folder: &Path, case: &[u8]) -> String {
     let mut emulate = cargo(folder);
     emulate.args(["--quiet", "emulate"]).stdin(Stdio::piped()).stdout(Stdio::piped());
     let mut qemu = emulate.spawn().unwrap();
@@ -33,46 +36,71 @@ fn emulate(folder: &Path, case: &[u8]) -> Vec<f32> {
     });
     let line = answer.recv_timeout(std::time::Duration::from_secs(60));
     qemu.kill().and_then(|()| qemu.wait()).unwrap();
-    line.unwrap().split_whitespace().skip(1).map(|value| value.parse().unwrap()).collect()
+    line.unwrap()
+}
+
+/// Builds a project, and gives what it prints for `input` if there is any and QEMU has its board.
+/// All go through one path in `scratch`, so that the model compiler is built once.
+fn build_and_run(scratch: &Path, board: &Board, project: &Project, input: &[u8]) -> Option<String> {
+    let (folder, vendor) = (scratch.join("my project"), scratch.join("vendor"));
+    project.write(&folder).unwrap();
+    assert!(project.write(&folder).unwrap_err().to_string().ends_with("is not empty"));
+    if vendor.exists() {
+        fs::remove_dir_all(folder.join("vendor")).unwrap();
+        fs::rename(&vendor, folder.join("vendor")).unwrap();
+    }
+
+    stdout(cargo(&folder).args(["build", "--release"]));
+    let target = Path::new(env!("CARGO_TARGET_TMPDIR")).join("new").join(&board.target);
+    let elf = Elf::new(fs::read(target.join("release/firmware")).unwrap()).unwrap();
+    assert!(elf.flash_bytes() <= project.footprint().flash_bytes, "{}", board.name);
+    assert!(elf.static_ram_bytes() < project.footprint().ram_bytes, "{}", board.name);
+    let line = (board.qemu.is_some() && !input.is_empty()).then(|| emulate(&folder, input));
+    fs::rename(folder.join("vendor"), &vendor).unwrap();
+    fs::remove_dir_all(&folder).unwrap();
+    line
 }
 
 /// Each board's HAL takes long to build, so this tries one unless `THUMBNET_ALL_BOARDS` is set.
 #[test]
 #[ignore = "needs QEMU, the thumb targets and THUMBNET_DATA"]
-fn a_project_builds_within_its_estimate_and_runs() {
+fn projects_build_within_their_estimates_and_run() {
     let golden = Golden::open("zip_cnn_int8.tflite");
     let mut host = golden.model.runner().unwrap();
     let case = &golden.input[..host.input_bytes()];
     let expected = host.run_raw(case).and_then(|raw| host.decode(&raw)).unwrap();
 
-    // One path for all, so that the model compiler is built once.
-    let scratch = tempfile::tempdir().unwrap();
-    let (folder, vendor) = (scratch.path().join("my project"), scratch.path().join("vendor"));
+    let temporary = tempfile::tempdir().unwrap();
+    let scratch = temporary.path();
     assert_eq!(Board::all().len(), 5);
     let all = std::env::var_os("THUMBNET_ALL_BOARDS").is_some();
     for board in Board::all().into_iter().filter(|board| all || board.name == "microbit-v1") {
         let project =
             Project::new(&board, &data("models").join(&golden.name), Options::new()).unwrap();
-        project.write(&folder).unwrap();
-        assert!(project.write(&folder).unwrap_err().to_string().ends_with("is not empty"));
-        if vendor.exists() {
-            fs::remove_dir_all(folder.join("vendor")).unwrap();
-            fs::rename(&vendor, folder.join("vendor")).unwrap();
-        }
-
-        stdout(cargo(&folder).args(["build", "--release"]));
-        let target = Path::new(env!("CARGO_TARGET_TMPDIR")).join("new").join(&board.target);
-        let elf = Elf::new(fs::read(target.join("release/firmware")).unwrap()).unwrap();
-        assert!(elf.flash_bytes() <= project.footprint().flash_bytes, "{}", board.name);
-        assert!(elf.static_ram_bytes() < project.footprint().ram_bytes, "{}", board.name);
-        if board.qemu.is_some() {
-            let found = emulate(&folder, case);
+        if let Some(line) = build_and_run(scratch, &board, &project, case) {
+            let found: Vec<f32> =
+                line.split_whitespace().skip(1).map(|value| value.parse().unwrap()).collect();
             assert_eq!(found.len(), expected.len());
             assert!(found.iter().zip(&expected).all(|(a, b)| (a - b).abs() < 1e-3), "{found:?}");
         }
-        fs::rename(folder.join("vendor"), &vendor).unwrap();
-        fs::remove_dir_all(&folder).unwrap();
     }
+
+    // A stream holds a model that would not fit whole.
+    let board = Board::find("microbit-v1").unwrap();
+    let camera =
+        Project::new(&board, &data("models/mlperf_vww_int8.tflite"), Options::new().hop(96))
+            .unwrap();
+    assert!(camera.footprint().ram_bytes <= board.ram_bytes);
+    build_and_run(scratch, &board, &camera, &[]);
+
+    // A listener, whose class is the louder of two bands.
+    let mut model = Front::Audio(Audio::new(8000, 32, 32, 2)).alone(Element::F32);
+    model.about.task = Task::Classify(vec!["low".into(), "high".into()]);
+    model.save(scratch.join("ear.safetensors")).unwrap();
+    let ear = Project::new(&board, &scratch.join("ear.safetensors"), Options::new()).unwrap();
+    let whistle = [9000i16, 0, -9000, 0].map(i16::to_le_bytes).concat().repeat(8);
+    let line = build_and_run(scratch, &board, &ear, &whistle).unwrap();
+    assert!(line.starts_with("event 1, output: 0.000 1.000"), "{line}");
 }
 
 #[test]
@@ -88,18 +116,4 @@ fn a_model_that_does_not_fit_is_refused_with_the_least_it_needs() {
     let least = error.rsplit(' ').next().unwrap().parse().unwrap();
     let model = thumbnet_build::Model::open(path).unwrap();
     model.compile(Cpu::M3.backend(), Options::new().ram(least)).unwrap();
-}
-
-#[test]
-#[ignore = "needs QEMU, the thumb targets and THUMBNET_DATA"]
-fn a_project_for_a_stream_holds_a_model_that_would_not_fit_whole() {
-    let (path, board) =
-        (data("models/mlperf_vww_int8.tflite"), Board::find("microbit-v1").unwrap());
-    let (project, folder) = (
-        Project::new(&board, &path, Options::new().hop(96)).unwrap(),
-        tempfile::tempdir().unwrap(),
-    );
-    project.write(folder.path()).unwrap();
-    assert!(project.footprint().ram_bytes <= board.ram_bytes);
-    stdout(cargo(folder.path()).args(["build", "--quiet", "--release"]));
 }
