@@ -88,7 +88,7 @@ pub mod thumb {
 /// The same for the int8 kernels for Helium.
 pub mod helium {
     #[cfg(helium)]
-    pub use crate::kernel::helium::layer::Vectored;
+    pub use crate::kernel::helium::layer::HeliumLayer;
     pub use crate::kernel::helium::plan;
     pub use crate::kernel::helium::types::*;
 }
@@ -99,7 +99,7 @@ pub mod prelude {
     pub use super::Operand::{Flash, InArena, InState};
     pub use super::Precision::*;
     #[cfg(helium)]
-    pub use super::helium::{Channelwise, Gathered, OnePixel, TwoPixels, VectorPlan, Vectored};
+    pub use super::helium::{Channelwise, Gathered, HeliumLayer, HeliumPlan, OnePixel, TwoPixels};
     pub use super::thumb::*;
     pub use super::*;
     pub use crate::int8::{ConvSpec, Multiplier, Placement, Quantization};

@@ -10,7 +10,7 @@ use crate::int8::Placement;
 use crate::kernel::thumb::types::Is;
 
 /// A layer of a compiled model whose arena has `ARENA` words, run with Helium.
-pub struct Vectored<P, const ARENA: usize> {
+pub struct HeliumLayer<P, const ARENA: usize> {
     site: Site,
     plan: PhantomData<fn() -> P>,
 }
@@ -23,7 +23,7 @@ struct Site {
 
 type PatchKernel = unsafe extern "C" fn(*const i8, *mut i8, *const u32, *mut i8);
 
-impl<P: Is<Plan>, const ARENA: usize> Vectored<P, ARENA> {
+impl<P: Is<Plan>, const ARENA: usize> HeliumLayer<P, ARENA> {
     /// Checks all that the assembly relies on.
     ///
     /// # Panics

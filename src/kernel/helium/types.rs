@@ -20,7 +20,7 @@ macro_rules! forms {
 forms!(OnePixel, TwoPixels, Gathered, Channelwise);
 
 /// A [`Plan`].
-pub struct VectorPlan<
+pub struct HeliumPlan<
     Layer,
     Form,
     const ROWS: usize,
@@ -31,7 +31,7 @@ pub struct VectorPlan<
 >(PhantomData<(Layer, Form)>);
 
 impl<L, F, const R: usize, const C: usize, const U: usize, const N: bool, const P: bool> Is<Plan>
-    for VectorPlan<L, F, R, C, U, N, P>
+    for HeliumPlan<L, F, R, C, U, N, P>
 where
     L: Is<Convolution>,
     F: Is<Form>,

@@ -180,7 +180,7 @@ fn write_call(
             writeln!(out, "    STEP.call(arena, rows);")?;
         }
         (
-            Work::Vectored { plan, .. },
+            Work::Helium { plan, .. },
             &[
                 Location::Arena(input),
                 Location::Arena(output),
@@ -189,11 +189,11 @@ fn write_call(
             ],
         ) => {
             let (at, constants) = (Placement { input, output, scratch }, data(constants.words()));
-            writeln!(out, "    static STEP: Vectored<{plan}, ARENA_WORDS> =")?;
-            writeln!(out, "        Vectored::new({at:?}, {constants});")?;
+            writeln!(out, "    static STEP: HeliumLayer<{plan}, ARENA_WORDS> =")?;
+            writeln!(out, "        HeliumLayer::new({at:?}, {constants});")?;
             writeln!(out, "    STEP.call(arena, rows);")?;
         }
-        (Work::Tiled { .. } | Work::Vectored { .. }, _) => {
+        (Work::Tiled { .. } | Work::Helium { .. }, _) => {
             unreachable!("a tiled layer cannot reach the state")
         }
     }

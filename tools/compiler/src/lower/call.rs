@@ -27,8 +27,8 @@ pub enum Work {
     /// given them later. They are the input, the output, the scratch space, the table of tiles and
     /// the constants.
     Tiled { plan: String, input_zero_point: i8, rows: usize },
-    /// The same for `Vectored`, which has no table.
-    Vectored { plan: String, rows: usize },
+    /// The same for `HeliumLayer`, which has no table.
+    Helium { plan: String, rows: usize },
 }
 
 /// An operand, in terms of the node.
@@ -116,7 +116,7 @@ impl Work {
     pub fn rows(&self) -> usize {
         match self {
             Self::Step(step) => step.value.rows(),
-            Self::Tiled { rows, .. } | Self::Vectored { rows, .. } => *rows,
+            Self::Tiled { rows, .. } | Self::Helium { rows, .. } => *rows,
         }
     }
 }

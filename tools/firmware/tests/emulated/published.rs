@@ -53,10 +53,15 @@ impl Entry {
     }
 }
 
-/// Checks every model, and then lists all that failed.
 fn check_all(run: impl Fn(&Model, &[u8]) -> Result<Vec<u8>>) {
+    check_those(|_| true, run);
+}
+
+/// Checks every model that is `wanted`, and then lists all that failed.
+fn check_those(wanted: impl Fn(&Entry) -> bool, run: impl Fn(&Model, &[u8]) -> Result<Vec<u8>>) {
     let manifest = fs::read(data("published/manifest.json")).unwrap();
-    let Manifest { models } = serde_json::from_slice(&manifest).unwrap();
+    let Manifest { mut models } = serde_json::from_slice(&manifest).unwrap();
+    models.retain(wanted);
     assert!(!models.is_empty());
     let failure = |entry: &Entry| Some(format!("{}: {}", entry.file, entry.check(&run).err()?));
     let failures = Vec::from_iter(models.iter().filter_map(failure));
@@ -95,6 +100,8 @@ fn published_models_give_their_goldens_on_m33() {
 
 #[test]
 #[ignore = "needs QEMU, the thumb targets and THUMBNET_DATA"]
-fn published_models_give_their_goldens_on_m55() {
-    check_all(|model, input| Ok(thumbnet_firmware::run(model, Cpu::M55, input)?));
+fn published_tflite_models_give_their_goldens_on_m55() {
+    // The ONNX models are all f32, which has few kernels of its own here, and take minutes to build.
+    let is_tflite = |entry: &Entry| entry.file.ends_with(".tflite");
+    check_those(is_tflite, |model, input| Ok(thumbnet_firmware::run(model, Cpu::M55, input)?));
 }

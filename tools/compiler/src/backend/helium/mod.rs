@@ -102,9 +102,9 @@ impl Family for Helium<'_> {
     fn pack(&self, plan: &Plan) -> Packed {
         let Plan { geometry, pool, form, patch: (rows, columns), unroll, negatives } = plan;
         let layer = layer_type(geometry);
-        let work = Work::Vectored {
+        let work = Work::Helium {
             plan: format!(
-                "VectorPlan<{layer}, {form:?}, {rows}, {columns}, {unroll}, {negatives}, {pool}>"
+                "HeliumPlan<{layer}, {form:?}, {rows}, {columns}, {unroll}, {negatives}, {pool}>"
             ),
             rows: plan.patches(),
         };
