@@ -5,6 +5,9 @@ use core::arch::naked_asm;
 use crate::int8::Multiplier;
 use crate::step::{Sum, Term};
 
+/// Fewer values than this do not repay the saving of the vector registers.
+const FEWEST_VALUES: usize = 12;
+
 /// The constants of a sum or a product, in the order in which the assembly loads them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[repr(C)]
@@ -64,7 +67,7 @@ impl Lanewise {
         })
     }
 
-    /// Writes as many of `len` outputs as fill whole vectors, and says how many that is.
+    /// Writes as many of `len` outputs as are worth doing in whole vectors, and says how many that is.
     ///
     /// # Safety
     /// `len` values must be writable at `to`, and as many readable at `a`, and `STEP` apart at `b`.
@@ -74,7 +77,7 @@ impl Lanewise {
         (a, b, to): (*const i8, *const i8, *mut i8),
         len: usize,
     ) -> usize {
-        if len < 4 {
+        if len < FEWEST_VALUES {
             return 0;
         }
         // SAFETY: the caller's. An operand that does not advance is read from four copies.
