@@ -18,8 +18,8 @@ use constants::Map;
 const MOST_UNITS: usize = 256;
 /// The chunks in the longest inner loop. More would gain under 2%.
 const LONGEST_UNROLL: usize = 12;
-/// The bytes of RAM that are worth as much as all of a layer's time: 150 bytes must save 1%.
-const RAM_WORTH_THE_TIME: f32 = 15_000.0;
+/// The bytes of RAM that are worth as much as all of a layer's time: 400 bytes must save 1%.
+const RAM_WORTH_THE_TIME: f32 = 40_000.0;
 /// The same, where RAM is short.
 const DEAR_RAM_WORTH_THE_TIME: f32 = 3_000.0;
 
