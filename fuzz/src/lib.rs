@@ -7,7 +7,7 @@ use thumbnet_build::{Format, Model};
 const SMALL: usize = 20_000;
 
 /// Reading never panics. What it accepts survives saving, and compiles or is refused, as a
-/// stream too.
+/// stream and as a listener too.
 pub fn check(bytes: &[u8], format: Format) {
     let Ok(model) = Model::from_bytes(bytes, format) else { return };
     let graph = &model.graph;
@@ -20,6 +20,11 @@ pub fn check(bytes: &[u8], format: Format) {
     assert_eq!(Model::from_bytes(&saved, Format::Safetensors).unwrap(), model);
     if let Ok(program) = model.compile(Backend::Dsp, Goal::Speed) {
         program.files("model").unwrap();
+    }
+    if let Ok(listener) = model.listener(Options::new()) {
+        let samples = [i16::MIN, 7, i16::MAX].repeat(100);
+        listener.clone().push(&samples, |_| {});
+        listener.in_integers().push(&samples, |_| {});
     }
     let Ok(mut runner) = model.runner() else { return };
     let window = vec![0x3c; runner.input_bytes()];
