@@ -34,7 +34,8 @@ macro_rules! pool {
                 self.0.down.outputs
             }
 
-            #[inline(never)]
+            // One copy for several pools would link the loops for every number of channels.
+            #[inline(always)]
             fn run_rows(&self, frame: Frame, rows: Range<usize>) -> Option<()> {
                 let (band, read, written) = self.0.band(rows);
                 let (input, output) = (frame.offset(0)? + read, frame.offset(1)? + written);

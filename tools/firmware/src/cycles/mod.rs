@@ -33,7 +33,7 @@ pub struct Cycles {
     pub slow_flash: u64,
     /// Instructions executed.
     pub instructions: u64,
-    /// Loads and stores that were seen to be unaligned.
+    /// Loads and stores that were seen to be unaligned. The M55's model does not look.
     pub unaligned: u64,
     /// `total`, divided among the steps of the model as they ran. Empty for a training step.
     pub steps: Vec<u64>,

@@ -44,6 +44,8 @@ fn check(cpu: Cpu, firmware: &Firmware) {
     assert_eq!(failure(2), "the function, case 1: wrote below the arena");
     match cpu {
         Cpu::M0Plus => assert!(failure(3).contains("case 1: unaligned access"), "{}", failure(3)),
+        // Its model of cycles follows no addresses.
+        Cpu::M55 => assert!(run(3).is_ok()),
         _ => assert_eq!(firmware.cycles(&[&3u32.to_le_bytes()]).unwrap()[0].unaligned, 1),
     }
     assert!(failure(4).contains("case 1: panic"), "{}", failure(4));
