@@ -86,8 +86,12 @@
     constant r11, {blocks}
 2:
     each_chunk one_pixel_chunk, 0
-    finish_registers 0, r0, r2, r4, r6
-    finish_registers 1, r8, r10, r12, lr
+    .if {block} == 8
+        finish_both_quads
+    .else
+        finish_registers 0, r0, r2, r4, r6
+        finish_registers 1, r8, r10, r12, lr
+    .endif
     adds r7, #{block}
     .if {block_overlap}
         cmp r11, #2

@@ -57,6 +57,35 @@
     .endif
 .endm
 
+@ Finishes the sums in all eight even registers. The first quad is limited while the second is scaled.
+.macro finish_both_quads
+    vmov q0[2], q0[0], r0, r4
+    vldrw.32 q3, [r5], #16
+    vmov q0[3], q0[1], r2, r6
+    vldrw.32 q4, [r5], #16
+    vadd.i32 q0, q0, q3
+    vqrdmulh.s32 q0, q0, q4
+    vmov q1[2], q1[0], r8, r12
+    vldrw.32 q5, [r5], #16
+    select_quad 0
+    lower_negatives
+    vmov q1[3], q1[1], r10, lr
+    vqrdmlash.s32 q0, q5, r3
+    vldrw.32 q3, [r5], #16
+    vmax.s32 q2, q0, q6
+    vldrw.32 q4, [r5], #16
+    vadd.i32 q0, q1, q3
+    vqrdmulh.s32 q0, q0, q4
+    vldrw.32 q5, [r5], #16
+    lower_negatives
+    vmin.s32 q2, q2, q7
+    vqrdmlash.s32 q0, q5, r3
+    vstrb.32 q2, [r7]
+    vmax.s32 q0, q0, q6
+    vmin.s32 q0, q0, q7
+    vstrb.32 q0, [r7, #4]
+.endm
+
 @ Finishes the sums in the scratch space. Each pixel is limited and stored while the next is scaled.
 .macro finish_slots quad
     select_quad \quad
@@ -138,5 +167,6 @@
     .irp name, load_limits, select_quad, store_quad, lower_negatives, finish_registers, finish_slots
         .purgem \name
     .endr
+    .purgem finish_both_quads
     .purgem pool_slots
 .endm

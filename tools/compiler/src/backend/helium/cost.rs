@@ -53,7 +53,7 @@ fn block_cycles(plan: &Plan) -> usize {
     let far = if plan.form == Form::Gathered { 0 } else { far_moves(plan) };
     let sums = match plan.form {
         Form::OnePixel => {
-            return walk.chunks() * (2 + 2 * block) + loops + quads * (14 + 2 * negatives) + 5;
+            return walk.chunks() * (2 + 2 * block) + loops + quads * (10 + negatives) + 9;
         }
         Form::Channelwise => {
             let pixel = 10 * (plan.stored_taps() / 2) + 8 + far * 3 / 4;

@@ -23,6 +23,9 @@ const RAM_WORTH_THE_TIME: f32 = 40_000.0;
 /// The same, where RAM is short.
 const DEAR_RAM_WORTH_THE_TIME: f32 = 3_000.0;
 
+/// The leads of consecutive layers add up, where their scratch space is shared.
+const LEAD_WEIGHT: usize = 3;
+
 pub struct Helium<'a> {
     /// The layer without the taps that only ever lie on padding, and as one row where it can be.
     spec: ConvSpec,
@@ -52,7 +55,7 @@ impl<'a> Helium<'a> {
         // A last patch that steps back reads old input again.
         let repeated = (output.height.next_multiple_of(rows) - output.height) * output.width;
         let ahead = if reads_first(plan) { 0 } else { rows * columns };
-        let bytes = plan.scratch().bytes + (repeated + ahead) * output.channels;
+        let bytes = plan.scratch().bytes + LEAD_WEIGHT * (repeated + ahead) * output.channels;
         // Histories and stacks share the arena with every step of a loop.
         let is_crowded = self.budget.saves_ram && self.budget.turns > 1;
         let tensors = plan.geometry.input.values() + output.values();
