@@ -37,6 +37,9 @@ macro_rules! pool {
             // One copy for several pools would link the loops for every number of channels.
             #[inline(always)]
             fn run_rows(&self, frame: Frame, rows: Range<usize>) -> Option<()> {
+                if self.rows() == 1 {
+                    return if rows.is_empty() { Some(()) } else { self.run(frame) };
+                }
                 let (band, read, written) = self.0.band(rows);
                 let (input, output) = (frame.offset(0)? + read, frame.offset(1)? + written);
                 Self(band).run_at(frame.arena, input, output)
