@@ -53,8 +53,7 @@ fn every_core_gives_the_bits_of_the_host_after_a_reset_and_under_interrupts() {
     let bytes = Vec::from_iter(
         samples.iter().map(|all| Vec::from_iter(all.iter().flat_map(|it| it.to_le_bytes()))),
     );
-    // The other cores run the M4's code.
-    for cpu in [Cpu::M0Plus, Cpu::M3, Cpu::M4] {
+    for cpu in Cpu::DISTINCT {
         let subject = |model: &Model| {
             Subject::after_reset(
                 "a listener",
