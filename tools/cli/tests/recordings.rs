@@ -77,7 +77,7 @@ fn a_score_says_whether_its_people_are_new() {
     }
     let said = folder.run("train logistic train --out model");
     assert!(said.contains("for new takes of known people"), "{said}");
-    let said = folder.run("train cnn train --window 0.64s --group person --augment motion --epochs 8 --test test --out model");
+    let said = folder.run("train cnn train --window 0.64s --group person --augment motion --epochs 40 --test test --out model");
     assert!(
         said.contains("Test: 100.00% (40 of 40)\n  for new groups by \"person\": \"person5\""),
         "{said}"

@@ -127,7 +127,7 @@ impl Source {
             );
         }
         if options.features.is_empty() && !rows.features.is_empty() {
-            clocks::remove(&mut rows, &mut exact, &options.keep, options.window.is_some())?;
+            clocks::remove(&mut rows, &mut exact, &options.keep, None, options.window.is_some())?;
         }
         let channels = rows.shape.channels;
         for channel in 0..channels.min(exact.len()) {

@@ -50,17 +50,22 @@ pub fn is_clock_name(name: &str) -> bool {
 }
 
 /// Removes the ids and clocks from `data`, and from the `exact` values of its inputs.
-/// Those to `keep` stay.
+/// Those to `keep` stay, and a known `clock` needs no judging.
 pub fn remove(
     data: &mut Dataset,
     exact: &mut Vec<f64>,
     keep: &[String],
+    clock: Option<&str>,
     windowed: bool,
 ) -> Result<()> {
     let table = Table { data, exact, windowed };
     let verdict = |(column, name): (usize, &String)| {
         let is_kept = keep.iter().any(|kept| fold(kept) == fold(name));
-        if is_kept { Verdict::Input } else { table.judge(column) }
+        match is_kept {
+            true => Verdict::Input,
+            false if clock == Some(name.as_str()) => Verdict::LeftOut(CLOCK),
+            false => table.judge(column),
+        }
     };
     let verdicts = Vec::from_iter(data.features.iter().enumerate().map(verdict));
     let none_left = !verdicts.contains(&Verdict::Input);

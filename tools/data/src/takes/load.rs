@@ -132,7 +132,10 @@ impl Found {
         })?;
         let (mut rows, mut exact) = self.joined(&mut tables, &like_first.features)?;
         if options.features.is_empty() {
-            clocks::remove(&mut rows, &mut exact, &options.keep, true)?;
+            // Takes at different rates do not tick evenly once they are joined.
+            let are_timed = tables.iter().all(|table| table.pace(None).is_some());
+            let clock = tables[0].table.clock.as_ref().filter(|_| are_timed).map(|it| &*it.name);
+            clocks::remove(&mut rows, &mut exact, &options.keep, clock, true)?;
         }
         let (count, mut channels) = (rows.features.len(), Vec::new());
         for (index, (name, range)) in
