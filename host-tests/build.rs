@@ -7,7 +7,7 @@ use std::{env, fs};
 
 use thumbnet_build::Model;
 use thumbnet_build::compile::Options;
-use thumbnet_build::signal::{Audio, Events, Front};
+use thumbnet_build::signal::{Audio, Channel, Events, Front, Sensor};
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     for watched in ["sample_model.rs", "../docs"] {
@@ -26,6 +26,11 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     words.about.front = Some(Front::Audio(Audio::new(16_000, 512, 256, 16)));
     words.about.events = Some(Events { threshold: Some(0.05), ..Events::default() });
     words.emit_with("words", Options::new().slice(100_000))?;
+    let mut gestures = digits.clone();
+    let channels = vec![Channel::spanning("x", [-1.0, 1.0]); 16];
+    gestures.about.front =
+        Some(Front::Sensor(Sensor { rate: Some(50.0), channels, summary: None }));
+    gestures.emit("gestures")?;
     let mut pages = vec![fs::canonicalize("../README.md")?];
     for entry in fs::read_dir("../docs")? {
         pages.push(fs::canonicalize(entry?.path())?);
