@@ -18,6 +18,8 @@ use crate::files::{Files, Kind};
 use crate::scores::details;
 
 #[derive(clap::Args)]
+// Here `--rate` is the learning rate.
+#[command(mut_arg("sample-rate", |rate| rate.long("sample-rate")))]
 pub struct Args {
     /// The model that was flashed or, with no --board, an int8 classifier
     model: PathBuf,
