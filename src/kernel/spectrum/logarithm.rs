@@ -43,9 +43,9 @@ pub fn exp2(logarithm: i32) -> u32 {
 /// whose `terms` are a least-squares fit.
 #[inline(always)]
 fn bulge(fraction: u32, terms: [i32; 3]) -> i32 {
-    let arch = (fraction * (0x1_0000 - fraction) >> 16) as i32;
-    let times = |factor: i32| factor * fraction as i32 >> 16;
-    arch * (terms[0] + times(terms[1] + times(terms[2]))) >> 16
+    let arch = ((fraction * (0x1_0000 - fraction)) >> 16) as i32;
+    let times = |factor: i32| (factor * fraction as i32) >> 16;
+    (arch * (terms[0] + times(terms[1] + times(terms[2])))) >> 16
 }
 
 #[cfg(test)]

@@ -241,7 +241,8 @@ fn share<const BY_HALVES: bool>(power: u64, weight: u32) -> u64 {
         return ((high as u64 * weight as u64) << 16) + ((low as u64 * weight as u64) >> 16);
     }
     let ([first, second], [third, fourth]) = (halves(high), halves(low));
-    let ends = ((first * weight) as u64) << 32 | (third * weight + (fourth * weight >> 16)) as u64;
+    let ends =
+        ((first * weight) as u64) << 32 | (third * weight + ((fourth * weight) >> 16)) as u64;
     ends + (((second * weight) as u64) << 16)
 }
 
