@@ -38,8 +38,7 @@ pub struct Options {
     #[arg(long, value_name = "ROWS|TIME", help_heading = "Data")]
     pub stride: Option<Span>,
     /// Readings in a second, which makes a table a recording [default: from a take's clock]
-    #[arg(id = "sample-rate", long = "rate", value_name = "HERTZ")]
-    #[arg(value_parser = parse_rate, help_heading = "Data")]
+    #[arg(long, value_name = "HERTZ", value_parser = parse_rate, help_heading = "Data")]
     pub rate: Option<f32>,
     /// Leave out the takes that are shorter than a window
     #[arg(long, help_heading = "Data")]

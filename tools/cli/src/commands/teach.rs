@@ -19,7 +19,7 @@ use crate::scores::details;
 
 #[derive(clap::Args)]
 // Here `--rate` is the learning rate.
-#[command(mut_arg("sample-rate", |rate| rate.long("sample-rate")))]
+#[command(mut_arg("rate", |rate| rate.long("data-rate")))]
 pub struct Args {
     /// The model that was flashed or, with no --board, an int8 classifier
     model: PathBuf,

@@ -27,8 +27,8 @@ pub struct Recipe {
     epochs: NonZeroUsize,
     /// The first learning rate, which falls to zero [default: 2 for a head, 0.005 for a network,
     /// 0.05 with --fresh]
-    #[arg(long, value_parser = parse_rate)]
-    rate: Option<f32>,
+    #[arg(long = "rate", alias = "learning-rate", value_name = "RATE", value_parser = parse_rate)]
+    learning_rate: Option<f32>,
     /// How to distort images: none, shift or affine [default: affine with --fresh, else none]
     #[arg(long)]
     augment: Option<Augment>,
@@ -63,7 +63,8 @@ impl Recipe {
             (false, false) => (0.005, 0),
         };
         let regression = matches!(new.targets, Targets::Values { .. });
-        let rate = self.rate.unwrap_or(rate) / if regression { output_gain(model) } else { 1.0 };
+        let rate =
+            self.learning_rate.unwrap_or(rate) / if regression { output_gain(model) } else { 1.0 };
         let warp = self.fresh && new.pictures;
         let augment = self.augment.unwrap_or(if warp { Augment::Affine } else { Augment::None });
         ensure!(augment == Augment::None || new.is_images(), "only images can be augmented");
