@@ -10,7 +10,7 @@ use thumbnet_build::signal::{Events, Front};
 use thumbnet_build::{Model, Task};
 use thumbnet_data::{Dataset, EventMarks};
 
-use self::stream::Stream;
+pub use self::stream::Stream;
 
 /// The settings that are tried, of which the middle one of each is the default. The first two are
 /// shares of a window, for takes that are one event and then for takes of a lasting state.

@@ -5,7 +5,7 @@ use std::ops::Range;
 use anyhow::Result;
 use maud::{Markup, PreEscaped, html};
 use thumbnet_build::signal::{Audio, Front};
-use thumbnet_data::{Dataset, Takes};
+use thumbnet_data::Dataset;
 
 use super::{Chart, Mark, picture, section};
 
@@ -69,8 +69,8 @@ impl Stretch {
     pub fn of(data: &Dataset, index: usize) -> Self {
         match (&data.takes, data.origins.get(index)) {
             (Some(takes), _) => {
-                let (cut, readings) = (takes.cuts[index], readings(takes, data));
-                let held = takes.of(index).samples.len() / takes.front.channels();
+                let (cut, readings) = (takes.cuts[index], data.window().unwrap_or(1));
+                let held = takes.of(index).length(&takes.front);
                 let within = |at: isize| (at.max(0) as usize).min(held);
                 Self {
                     source: cut.take,
@@ -117,11 +117,6 @@ impl Stretch {
     }
 }
 
-/// The readings in an example.
-fn readings(takes: &Takes, data: &Dataset) -> usize {
-    takes.front.samples_for(data.shape.values() / takes.front.features())
-}
-
 /// Whether an example has a drawing, and is not just a row of numbers.
 pub fn is_drawn(data: &Dataset) -> bool {
     data.takes.is_some() || data.shape.pixels() > 1
@@ -137,16 +132,13 @@ pub fn draw(data: &Dataset, index: usize) -> Result<Markup> {
             (0..data.shape.channels).map(|at| data.features.get(at).map_or("", String::as_str));
         return lines(data.input(index), &Vec::from_iter(names), ("step", 1.0));
     };
-    let (Range { start, end }, width) = (Stretch::of(data, index).range, takes.front.channels());
-    let samples = &takes.of(index).samples[width * start..width * end];
+    let window = data.window().unwrap_or(1);
+    let samples = takes.of(index).stretch(&takes.front, takes.cuts[index].start, window);
     match &takes.front {
         Front::Audio(audio) => {
-            let mut clip = vec![0; readings(takes, data)];
-            let silence = (-takes.cuts[index].start).max(0) as usize;
-            clip.iter_mut().skip(silence).zip(samples).for_each(|(to, from)| *to = *from);
             // Cepstral coefficients mean little to the eye, so these are the levels behind them.
             let levels = Audio { coefficients: None, add: 0.0, multiply: 1.0, ..audio.clone() };
-            picture::spectrogram(&Front::Audio(levels).extractor()?.push(&clip), audio.bands)
+            picture::spectrogram(&Front::Audio(levels).extractor()?.push(&samples), audio.bands)
         }
         Front::Sensor(sensor) => {
             let pairs = samples.iter().zip(sensor.channels.iter().cycle());

@@ -29,10 +29,7 @@ pub fn section(model: &Model, trials: &[(&str, &Trial)]) -> Markup {
 
 fn scores(set: &str, model: &Model, trial: &Trial) -> Option<Markup> {
     let (data, groups) = (&trial.data, trial.data.groups.as_ref()?);
-    let group_of = |index: usize| match &data.takes {
-        Some(takes) => takes.of(index).group,
-        None => data.origins.get(index)?.group,
-    };
+    let group_of = |index: usize| data.origins.get(index)?.group;
     let (title, figure): (_, fn(f64) -> String) = match (&model.about.task, &data.targets) {
         (Task::Anomaly { .. }, _) if !can_be_wrong(trial) => {
             ("mean score", |mean| Figure(mean as f32).to_string())
@@ -54,7 +51,7 @@ fn scores(set: &str, model: &Model, trial: &Trial) -> Option<Markup> {
         Vec::from_iter(present.map(|(name, (count, sum))| (name, count, sum / count as f64)));
     means.sort_by(|a, b| b.2.total_cmp(&a.2));
 
-    let mut rows = vec![[&groups.column, Kind::of(data).plural(), title].map(String::from)];
+    let mut rows = vec![["", Kind::of(data).plural(), title].map(String::from)];
     let row = |&(name, count, mean): &(&String, usize, f64)| {
         [name.clone(), count.to_string(), figure(mean)]
     };

@@ -39,7 +39,7 @@ pub fn spectrogram(decibels: &[f32], bands: usize) -> Result<Markup> {
     };
     let rows = (0..bands).rev().flat_map(|band| decibels.iter().skip(band).step_by(bands));
     let source = png_source(decibels.len() / bands, rows.flat_map(colour).collect())?;
-    Ok(html! { img src=(source) width="176" height="112" alt=""; })
+    Ok(html! { img.spectrogram src=(source) width="216" height="128" alt=""; })
 }
 
 /// The weights of the first layer that reads the input, which is like `data`.

@@ -4,20 +4,19 @@ use anyhow::Result;
 use maud::{Markup, html};
 use rayon::prelude::*;
 use thumbnet::classic::anomaly;
+use thumbnet::random::Random;
 use thumbnet_build::compile::Options;
-use thumbnet_build::signal::{Events, Front};
+use thumbnet_build::signal::{Events, Listening};
 use thumbnet_build::{Model, Task};
-use thumbnet_data::{Dataset, EventMarks, Figure, Label, Percent, Takes};
+use thumbnet_data::{Dataset, EventMarks, Figure, Percent, Takes};
 
 use super::examples::Kind;
 use super::{Chart, Mark, charts, table};
 use crate::Trial;
+use crate::events::Stream;
 
 const FALSE_ALARMS: [f32; 9] = [0.5, 0.2, 0.1, 0.05, 0.02, 0.01, 0.005, 0.001, 0.0];
 const PROBABILITIES: [f32; 7] = [0.3, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95];
-/// The most takes that are played, and the most frames in all of them.
-const MAX_TAKES: usize = 300;
-const MAX_FRAMES: usize = 60_000;
 
 pub fn section(set: &str, model: &Model, trial: &Trial) -> Result<Markup> {
     match (&model.about.task, &trial.data.takes) {
@@ -68,7 +67,8 @@ fn alarms(set: &str, own: f32, trial: &Trial) -> Result<Markup> {
 }
 
 fn events(set: &str, model: &Model, data: &Dataset, takes: &Takes) -> Result<Markup> {
-    let (rule, played) = (model.about.events.clone().unwrap_or_default(), playlist(data, takes));
+    let played = Stream::of(data, takes, data.window().unwrap_or(1), &mut Random::new(0));
+    let rule = model.about.events.clone().unwrap_or_default();
     let own = rule.threshold.unwrap_or(Events::THRESHOLD);
     let marks = |threshold: f32| {
         let mut model = model.clone();
@@ -94,65 +94,26 @@ fn events(set: &str, model: &Model, data: &Dataset, takes: &Takes) -> Result<Mar
         (*threshold, false_events, 1.0 - marks.right as f64 / marks.labels() as f64)
     });
     let caption = format!(
-        "{set}: {} takes, {seconds:.0} {} in all, each played to the listener{}. A take asks for one \
-         event, or for none if it is background. The chart counts an event of the wrong class both as \
-         a miss and as a false event. For false events an hour, give thumbnet listen a long recording.",
-        played.len(),
+        "{set}: takes were played to the listener one after another, for {seconds:.0} {}, with {} \
+         events to find. The chart counts an event of the wrong class both as a miss and as a false \
+         event. For false events an hour, give thumbnet listen a long recording.",
         if takes.front.rate().is_some() { "s" } else { "readings" },
-        if Kind::of(data) == Kind::Sound { " between silences" } else { "" },
+        points[0].1.labels(),
     );
     let body = html! { (chart("false events", own, curve)?) (table(&rows)) };
     Ok(super::section("Misses against false events", &caption, body))
 }
 
-/// The class and the samples of the takes behind `data`, or of a fair sample of them.
-fn playlist<'a>(data: &'a Dataset, takes: &'a Takes) -> Vec<(&'a str, &'a [i16])> {
-    let labels = takes.cuts.iter().zip(data.labels().unwrap_or_default());
-    let classes =
-        std::collections::BTreeMap::from_iter(labels.map(|(cut, &label)| (cut.take, label)));
-    let mut list =
-        Vec::from_iter(classes.into_iter().map(|(take, label)| {
-            (data.class_names()[label].as_str(), &takes.all[take].samples[..])
-        }));
-    thumbnet::random::Random::new(0).shuffle(&mut list);
-    let mut left = MAX_FRAMES * takes.front.hop() * takes.front.channels();
-    let cut_short = |(class, samples): (&'a str, &'a [i16])| {
-        let len = samples.len().min(left);
-        left -= len;
-        (len > 0).then(|| (class, &samples[..len]))
-    };
-    list.into_iter().take(MAX_TAKES).map_while(cut_short).collect()
-}
-
-/// Plays each take to a fresh listener, and marks the events.
-fn listen(model: &Model, takes: &[(&str, &[i16])]) -> Result<EventMarks> {
-    let mut listener = model.listener(Options::new())?;
-    let ([window, _], front) =
-        (listener.listening().readings(), listener.listening().front.clone());
-    let (channels, rate) = (front.channels(), f64::from(front.rate().unwrap_or(1.0)));
-    let (mut labels, mut events, mut start) = (Vec::new(), Vec::new(), 0.0);
-    for &(class, samples) in takes {
-        // A short take must pass through the window, with a quiet microphone or a still sensor round it.
-        let [before, after] = match front {
-            Front::Audio(_) => [(); 2].map(|()| vec![0; window]),
-            Front::Sensor(_) => {
-                let readings = if samples.len() < 2 * window * channels { window / 2 } else { 0 };
-                [&samples[..channels], &samples[samples.len() - channels..]]
-                    .map(|it| it.repeat(readings))
-            }
-        };
-        let samples = [&before, samples, &after].concat();
-        listener.reset();
-        listener.push(&samples, |heard| {
-            events.extend(
-                heard.event.map(|event| (start + (heard.samples - 1) as f64 / rate, event.class)),
-            );
-        });
-        let readings = (samples.len() / channels) as f64;
-        labels.push(Label { start, end: start + (readings - 0.5) / rate, class: class.into() });
-        start += readings / rate;
-    }
-    Ok(EventMarks::of(&model.about, &labels, &events, start, 0.0))
+/// Plays the stream to the model's listener, and marks its events. Times are in readings.
+fn listen(model: &Model, Stream { samples, labels }: &Stream) -> Result<EventMarks> {
+    let (mut listener, mut events) = (model.listener(Options::new())?, Vec::new());
+    listener.push(samples, |heard| {
+        events.extend(heard.event.map(|event| (heard.samples as f64, event.class)));
+    });
+    let Listening { front, delay, .. } = listener.listening();
+    let seconds =
+        (samples.len() / front.channels()) as f64 / f64::from(front.rate().unwrap_or(1.0));
+    Ok(EventMarks::of(&model.about, labels, &events, seconds, *delay as f64))
 }
 
 fn in_order(mut thresholds: Vec<f32>) -> Vec<f32> {
