@@ -99,3 +99,8 @@ fn run(command: Command) -> anyhow::Result<()> {
         }
     }
 }
+
+#[test]
+fn no_two_options_of_a_command_share_a_name() {
+    <Cli as clap::CommandFactory>::command().debug_assert();
+}

@@ -2,8 +2,10 @@
 
 mod lessons;
 mod pupil;
+mod syllabus;
 
 use std::num::NonZeroUsize;
+use std::ops::Range;
 use std::path::PathBuf;
 
 use anyhow::{Result, bail, ensure};
@@ -18,6 +20,8 @@ use crate::files::{Files, Kind};
 use crate::scores::details;
 
 #[derive(clap::Args)]
+// Here `--rate` is the learning rate.
+#[command(mut_arg("rate", |rate| rate.long("data-rate")))]
 pub struct Args {
     /// The model that was flashed or, with no --board, an int8 classifier
     model: PathBuf,
@@ -40,7 +44,7 @@ pub struct Args {
     /// The targets of an IDX or .npy file that --rehearse names
     #[arg(long, value_name = "FILE", requires = "rehearse")]
     rehearse_labels: Option<PathBuf>,
-    /// Give a head a new class, which DATA shows; may be repeated
+    /// Give a head a new class, which DATA shows or is a folder of takes of; may be repeated
     #[arg(long, value_name = "NAME")]
     add_class: Vec<String>,
     /// Use only the first examples of DATA
@@ -93,19 +97,20 @@ pub fn run(args: Args) -> Result<()> {
     // All the data is read before the board changes.
     let (model, added) = with_classes(pupil.model()?, &args.add_class, learning)?;
     let read = |source: &Source| source.read_for(&model);
-    let data = read(&args.data)?.take(args.limit.map_or(usize::MAX, NonZeroUsize::get));
+    let mut data = read(&args.data)?.take(args.limit.map_or(usize::MAX, NonZeroUsize::get));
+    if let (Some(_), Targets::None, [name]) = (&data.takes, &data.targets, &args.add_class[..]) {
+        let names = class_names(&model);
+        let labels =
+            vec![names.iter().position(|it| it == name).expect("it was added"); data.len()];
+        data.targets = Targets::Classes { names, labels };
+    }
     let old = old.as_ref().map(read).transpose()?;
     let tests = tests.iter().map(read).collect::<Result<Vec<_>>>()?;
     let outputs = model.graph[model.graph.outputs[0]].values();
     for data in [&data].into_iter().chain(&old).chain(&tests) {
         check_targets(data, outputs)?;
     }
-    let first_added = class_names(&model).len() - added.len();
-    let shows_old = data.labels().is_none_or(|labels| labels.iter().any(|&l| l < first_added));
-    ensure!(
-        shows_old || old.is_some(),
-        "a head that sees only a new class answers nothing else; show it the others with --rehearse"
-    );
+    check_shown(&data, old.as_ref(), added.len())?;
 
     for name in &added {
         pupil.tell(&Request::AddClass(name_bytes(name)?))?;
@@ -167,6 +172,32 @@ fn with_classes(
     let mut rows = split.last_layer().rows.to_vec();
     rows.resize(rows.len() / known * names.len(), 0);
     Ok((split.join(&rows, names)?, added))
+}
+
+/// Refuses to teach the last classes, which are `added`, in a way that would cost the others.
+fn check_shown(new: &Dataset, old: Option<&Dataset>, added: usize) -> Result<()> {
+    let names = new.class_names();
+    let mut shown = vec![false; names.len()];
+    let labels = [new].into_iter().chain(old).filter_map(Dataset::labels).flatten();
+    labels.copied().chain(new.made_class()).for_each(|label| shown[label] = true);
+    let missing = |classes: Range<usize>| {
+        Vec::from_iter(classes.filter(|&it| !shown[it]).map(|it| &names[it]))
+    };
+    let known = names.len().saturating_sub(added);
+    let (forgotten, unseen) = (missing(0..known), missing(known..names.len()));
+    ensure!(
+        added == 0 || forgotten.len() < known,
+        "a head that sees only a new class answers nothing else; show it the others with --rehearse"
+    );
+    // A few takes are shown so often that they would push out any class that is not.
+    if new.takes.is_some() {
+        ensure!(unseen.is_empty(), "there are no takes of {unseen:?}");
+        ensure!(
+            forgotten.is_empty(),
+            "it would forget {forgotten:?}; give takes of each with --rehearse"
+        );
+    }
+    Ok(())
 }
 
 fn check_targets(data: &Dataset, outputs: usize) -> Result<()> {

@@ -2,7 +2,7 @@
 
 use std::num::NonZeroUsize;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use bytemuck::{bytes_of, cast_slice};
 use indicatif::ProgressIterator;
 use thumbnet::learn::Rate;
@@ -14,6 +14,7 @@ use thumbnet_link::protocol::{Learning, Lesson, Request, Target};
 use thumbnet_train::Augment;
 
 use super::pupil::Pupil;
+use super::syllabus::Syllabus;
 
 /// How to teach.
 #[derive(clap::Args)]
@@ -27,9 +28,10 @@ pub struct Recipe {
     epochs: NonZeroUsize,
     /// The first learning rate, which falls to zero [default: 2 for a head, 0.005 for a network,
     /// 0.05 with --fresh]
-    #[arg(long, value_parser = parse_rate)]
-    rate: Option<f32>,
-    /// How to distort images: none, shift or affine [default: affine with --fresh, else none]
+    #[arg(long = "rate", alias = "learning-rate", value_name = "RATE", value_parser = parse_rate)]
+    learning_rate: Option<f32>,
+    /// How to vary the examples: none, shift, affine, sound or motion [default: sound for WAV
+    /// files, affine for pictures with --fresh, else none]
     #[arg(long)]
     augment: Option<Augment>,
     /// Steps that a head takes on its replay buffer after each example
@@ -63,26 +65,27 @@ impl Recipe {
             (false, false) => (0.005, 0),
         };
         let regression = matches!(new.targets, Targets::Values { .. });
-        let rate = self.rate.unwrap_or(rate) / if regression { output_gain(model) } else { 1.0 };
-        let warp = self.fresh && new.pictures;
-        let augment = self.augment.unwrap_or(if warp { Augment::Affine } else { Augment::None });
-        ensure!(augment == Augment::None || new.is_images(), "only images can be augmented");
+        let rate = self.learning_rate.unwrap_or(rate) / if regression { output_gain(model) } else { 1.0 };
+        let usual =
+            if self.fresh || new.takes.is_some() { Augment::usual(new) } else { Augment::None };
+        let syllabus = Syllabus::new(new, old, self.augment.unwrap_or(usual))?;
         let one_score = !is_head && model.graph[model.graph.outputs[0]].values() == 1;
 
         let mut random = Random::new(self.seed.into());
         pupil.tell(&Request::Seed(self.seed))?;
         if let Some(old) = old {
-            fill_replay(pupil, old, &mut random)?;
+            let half = pupil.replay() / 2;
+            fill_replay(
+                pupil,
+                syllabus.rehearsal(half.min(old.len()), &mut random)?.as_deref(),
+                &mut random,
+            )?;
         }
         let (epochs, mut cycles) = (self.epochs.get(), Vec::new());
         for epoch in 1..=epochs {
-            let varied = (augment != Augment::None).then(|| augment.vary(new, &mut random));
-            let mut lessons =
-                Vec::from_iter((0..new.len()).map(|index| (varied.as_ref().unwrap_or(new), index)));
-            // A replay buffer may be small, so each new example is matched by an old one too.
-            if let Some(old) = old {
-                lessons.extend((0..new.len()).map(|_| (old, random.below(old.len()))));
-            }
+            let pass = syllabus.pass(&mut random)?;
+            let each = pass.iter().flat_map(|data| (0..data.len()).map(move |index| (data, index)));
+            let mut lessons = Vec::from_iter(each);
             random.shuffle(&mut lessons);
 
             let mut sum = 0.0;
@@ -97,7 +100,9 @@ impl Recipe {
                 let lesson = Lesson { target, rate, smoothing, replays: self.replays };
                 let (loss, took) = pupil
                     .learn(data.input(index), data.is_images(), lesson)
-                    .with_context(|| format!("at example {}, with nothing saved", index + 1))?;
+                    .with_context(|| {
+                        format!("at example {}, with nothing saved", data.index_in_whole(index) + 1)
+                    })?;
                 sum += f64::from(loss);
                 cycles.push(took);
             }
@@ -121,8 +126,8 @@ fn output_gain(model: &Model) -> f32 {
 }
 
 /// Gives half of the replay buffer to a sample of `old`.
-fn fill_replay(pupil: &mut dyn Pupil, old: &Dataset, random: &mut Random) -> Result<()> {
-    let Some(labels) = old.labels() else { return Ok(()) };
+fn fill_replay(pupil: &mut dyn Pupil, old: Option<&Dataset>, random: &mut Random) -> Result<()> {
+    let Some((old, labels)) = old.zip(old.and_then(Dataset::labels)) else { return Ok(()) };
     let mut order = Vec::from_iter(0..old.len());
     random.shuffle(&mut order);
     order.truncate(pupil.replay() / 2);
