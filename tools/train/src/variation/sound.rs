@@ -95,7 +95,7 @@ impl<'a> Sound<'a> {
         }
     }
 
-    /// An example, from -1 to 1.
+    /// An example, in steps of a sample.
     pub fn vary(&self, example: usize, random: &mut Random) -> Vec<f32> {
         let mut sound = vec![0.0; self.lead + self.window];
         if !self.takes.cuts[example].whole {
@@ -171,7 +171,7 @@ impl<'a> Sound<'a> {
         )))
     }
 
-    /// Adds noise to most sounds, some way below this `level`, and takes them from steps to -1..1.
+    /// Adds noise to most sounds, some way below this `level`, and keeps them from clipping.
     fn finish(
         &self,
         mut sound: Vec<f32>,
@@ -194,8 +194,11 @@ impl<'a> Sound<'a> {
                     [..self.lead + self.window],
             ),
         }
-        let peak = sound.iter().fold(32768, |peak, sample| peak.max(sample.abs() as i32));
-        sound.iter_mut().for_each(|sample| *sample *= (peak as f32).recip());
+        // Positive floats are in the order of their bits, whose maximum is vectorised.
+        let peak =
+            f32::from_bits(sound.iter().map(|sample| sample.abs().to_bits()).max().unwrap_or(0));
+        let room = (32767.0 / peak).min(1.0);
+        sound.iter_mut().for_each(|sample| *sample *= room);
         sound
     }
 }
