@@ -51,10 +51,34 @@ fn words_in_folders_become_one_event_each() {
     assert_eq!(folder.answers("takes/up/1.wav"), ["up"]);
     let heard = json(&folder, "listen model day.wav");
     assert_eq!((&heard["right"], &heard["false_events"]), (&6.into(), &0.into()), "{heard}");
+    teach_a_chord(&folder, random);
 
     folder.write("front.toml", "[audio]\nrate = 16000\nframe = 512\nhop = 256\nbands = 20\ncoefficients = 8\n[events]\nthreshold = 0.95");
     let said = folder.run("train logistic takes --front front.toml --out mfcc");
     assert!(said.contains("Held out: 100.00%") && said.contains("reaches 0.95"), "{said}");
+}
+
+/// Teaches the model of whistles a third sound, from five takes.
+fn teach_a_chord(folder: &Folder, random: &mut Random) {
+    let mut chord = || {
+        let (up, down) = (whistle(true, random), whistle(false, random));
+        Vec::from_iter(up.iter().zip(down).map(|(up, down)| up + down))
+    };
+    (0..5).for_each(|take| folder.write(&format!("new/{take}.wav"), wav(8000, &chord())));
+    folder.write("chord.wav", wav(8000, &[vec![0; 4000], chord(), vec![0; 4000]].concat()));
+    folder.write("some/up/1.wav", folder.file("takes/up/1.wav"));
+
+    let teach = "teach model new --add-class chord --out taught";
+    folder.refuses(teach, "would forget [\"down\", \"up\"]");
+    folder.refuses(&format!("{teach} --rehearse some"), "would forget [\"down\"]");
+    folder.run(&format!("{teach} --rehearse takes"));
+    let events = json(folder, "listen taught chord.wav")["events"].take();
+    assert!(events[0]["class"] == "chord" && events[1].is_null(), "{events}");
+    assert_eq!(json(folder, "listen taught day.wav")["right"], 6);
+
+    folder.run("eval taught takes --report page.html");
+    let page = String::from_utf8(folder.file("page.html")).unwrap();
+    assert!(page.contains("<h2>Spectrograms") && page.contains("with 40 events to find"));
 }
 
 /// Three axes that swing at this pace, with gravity along z.

@@ -65,7 +65,8 @@ impl Recipe {
             (false, false) => (0.005, 0),
         };
         let regression = matches!(new.targets, Targets::Values { .. });
-        let rate = self.learning_rate.unwrap_or(rate) / if regression { output_gain(model) } else { 1.0 };
+        let rate =
+            self.learning_rate.unwrap_or(rate) / if regression { output_gain(model) } else { 1.0 };
         let usual =
             if self.fresh || new.takes.is_some() { Augment::usual(new) } else { Augment::None };
         let syllabus = Syllabus::new(new, old, self.augment.unwrap_or(usual))?;

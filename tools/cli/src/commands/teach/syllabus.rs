@@ -1,16 +1,16 @@
 //! The examples of each pass: new ones, and old ones so that they are not forgotten.
 
 use std::borrow::Cow;
+use std::collections::BTreeSet;
 
 use anyhow::{Result, ensure};
 use thumbnet::random::Random;
 use thumbnet_data::Dataset;
 use thumbnet_train::{Augment, Variation};
 
-/// The fewest new and old examples in a pass over takes. A few takes must come many times, and a
-/// class that came as often as all the others together would take their place.
-const LEAST_NEW: usize = 60;
-const LEAST_OLD: usize = 240;
+/// The fewest new and old examples in a pass over takes, of which there may be only a few.
+const LEAST_NEW: usize = 40;
+const LEAST_OLD: usize = 400;
 
 /// What there is to teach, and how it is varied.
 pub struct Syllabus<'a> {
@@ -32,7 +32,9 @@ impl<'a> Syllabus<'a> {
         // A replay buffer may be small, so old examples come in every pass too.
         if self.new.takes.is_some() {
             new = Cow::Owned(sample(self.new, self.new.len().max(LEAST_NEW), random));
-            rehearsed = new.len().max(LEAST_OLD);
+            // A new class that came more often than an old one would take some of its answers.
+            let even = new.len() * self.old.map_or(0, classes) / classes(&new).max(1);
+            rehearsed = even.max(LEAST_OLD);
         }
         let new = match self.augment {
             Augment::Shift | Augment::Affine => Cow::Owned(self.augment.vary(&new, random)),
@@ -52,6 +54,11 @@ impl<'a> Syllabus<'a> {
         let drawn = Variation::new(&data, self.augment)?.map(|it| it.draw(false, random));
         Ok(drawn.map_or(data, Cow::Owned))
     }
+}
+
+/// The classes that have examples.
+fn classes(data: &Dataset) -> usize {
+    BTreeSet::from_iter(data.labels().unwrap_or_default()).len()
 }
 
 /// So many examples at random, with none again before all have come. Rare classes of takes are
