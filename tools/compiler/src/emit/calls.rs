@@ -179,7 +179,23 @@ fn write_call(
             writeln!(out, "        Tiled::new({input_zero_point}, {at:?}, {table}, {constants});")?;
             writeln!(out, "    STEP.call(arena, rows);")?;
         }
-        (Work::Tiled { .. }, _) => unreachable!("a tiled layer cannot reach the state"),
+        (
+            Work::Helium { plan, .. },
+            &[
+                Location::Arena(input),
+                Location::Arena(output),
+                Location::Arena(scratch),
+                Location::Flash(ref constants),
+            ],
+        ) => {
+            let (at, constants) = (Placement { input, output, scratch }, data(constants.words()));
+            writeln!(out, "    static STEP: HeliumLayer<{plan}, ARENA_WORDS> =")?;
+            writeln!(out, "        HeliumLayer::new({at:?}, {constants});")?;
+            writeln!(out, "    STEP.call(arena, rows);")?;
+        }
+        (Work::Tiled { .. } | Work::Helium { .. }, _) => {
+            unreachable!("a tiled layer cannot reach the state")
+        }
     }
     writeln!(out, "}}")
 }
