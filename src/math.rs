@@ -49,22 +49,26 @@ pub fn tanh(x: f32) -> f32 {
     (exp_less_one / (exp_less_one + 2.0)).copysign(x)
 }
 
+/// Adding this leaves a biased exponent, rounded, in the low bits.
+pub(crate) const ROUNDER: f32 = 12_582_912.0 + 127.0;
+/// ln 2 in two parts, the first so short that its multiples are exact.
+pub(crate) const LN_2: (f32, f32) =
+    (355.0 / 512.0, (core::f64::consts::LN_2 - 355.0 / 512.0) as f32);
+/// The exponential's Taylor series, from the square on.
+pub(crate) const EXP_SERIES: [f32; 5] = [0.5, 1.0 / 6.0, 1.0 / 24.0, 1.0 / 120.0, 1.0 / 720.0];
+
 /// A power of two and a small excess, such that `exp(x) = power * (1 + excess)`.
 #[inline(always)]
 fn split_exp(x: f32) -> (f32, f32) {
-    // Adding this leaves a biased exponent, rounded, in the low bits.
-    const ROUNDER: f32 = 12_582_912.0 + 127.0;
-    // ln 2 in two parts, the first so short that its multiples are exact.
-    const LN_2: (f32, f32) = (355.0 / 512.0, (core::f64::consts::LN_2 - 355.0 / 512.0) as f32);
     let x = if x < -88.0 { -88.0 } else { x };
     let x = if x > 89.0 { 89.0 } else { x };
     let rounded = x * core::f32::consts::LOG2_E + ROUNDER;
     let doublings = rounded - ROUNDER;
     let rest = x - doublings * LN_2.0 - doublings * LN_2.1;
     // The Taylor series, in independent pairs of terms.
-    let square = rest * rest;
-    let high = (1.0 / 24.0 + rest * (1.0 / 120.0)) + square * (1.0 / 720.0);
-    let series = (0.5 + rest * (1.0 / 6.0)) + square * high;
+    let (square, [c2, c3, c4, c5, c6]) = (rest * rest, EXP_SERIES);
+    let high = (c4 + rest * c5) + square * c6;
+    let series = (c2 + rest * c3) + square * high;
     (f32::from_bits(rounded.to_bits() << 23), rest + square * series)
 }
 

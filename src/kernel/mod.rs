@@ -60,6 +60,8 @@ pub use thumb::dsp::{self as word, add_high_product};
 pub use thumb::thumb2::saturate;
 #[cfg(all(fpu, not(helium_float)))]
 use vfp as float_steps;
+#[cfg(fpu)]
+pub use vfp::quantize;
 
 /// The back end that this build has.
 pub const BACKEND: Backend = include!(concat!(env!("OUT_DIR"), "/backend.rs"));

@@ -94,6 +94,16 @@ impl Product {
         }
     }
 
+    /// Whether its scale allows the faster way, as those that converters write do.
+    pub const fn is_short(&self) -> bool {
+        self.short.is_some()
+    }
+
+    #[inline(always)]
+    pub(super) const fn short(&self) -> Option<ShortProduct> {
+        self.short
+    }
+
     /// `product * mantissa / 2^17`, rounded down, from 32-bit products alone.
     #[inline(always)]
     fn scale_by_limbs(&self, product: i32) -> i32 {

@@ -43,6 +43,13 @@ impl Step for Quantize {
         let (memory, values) = (frame.shared(), flat_values(self.len, rows));
         let steps = self.quantization;
         match self.integer {
+            #[cfg(fpu)]
+            Integer::I8 => quantize_by_estimates(
+                memory.part(0, values.clone())?,
+                memory.part(1, values)?,
+                steps,
+            ),
+            #[cfg(not(fpu))]
             Integer::I8 => {
                 quantize::<i8>(memory.part(0, values.clone())?, memory.part(1, values)?, steps)
             }
@@ -107,6 +114,14 @@ fn quantize<T: Value>(input: &[Cell<f32>], output: &[Cell<T>], to: Quantization)
         #[inline(always)]
         |real| T::from_real(real, to.scale, to.zero_point).0,
     )
+}
+
+#[cfg(fpu)]
+#[inline(never)]
+fn quantize_by_estimates(input: &[Cell<f32>], output: &[Cell<i8>], to: Quantization) -> Option<()> {
+    crate::kernel::quantize(input, output, to, |real| {
+        i8::from_real(real, to.scale, to.zero_point).0
+    })
 }
 
 #[inline(never)]

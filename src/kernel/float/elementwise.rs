@@ -23,6 +23,9 @@ pub fn clamp(values: &mut [f32], min: f32, max: f32) {
 /// Applies the logistic function.
 #[inline(never)]
 pub fn sigmoid(values: &mut [f32]) {
+    #[cfg(fpu)]
+    crate::kernel::vfp::sigmoid(values);
+    #[cfg(not(fpu))]
     map(values, math::sigmoid);
 }
 

@@ -71,8 +71,8 @@ impl Route {
         let (layout, input) = (&self.layout, &self.stage.input);
         let (top, left) = (y * self.strides.0, x * self.strides.1);
         let (base, constants) = (arena.as_mut_ptr().cast::<i8>(), site.constants.as_ptr());
-        // SAFETY: the patch lies among the plan's units, so its windows lie in the stage or, if
-        // none touches padding, in the input.
+        // SAFETY: the patch lies among the plan's units, so its windows lie in the stage or, but
+        // for padding that the tile skips, in the input.
         unsafe {
             let (tensor, scratch) = (base.add(site.at.input), base.add(site.at.scratch));
             let source = if STAGED {
@@ -90,7 +90,7 @@ impl Route {
                 destination,
                 constants.add(index * layout.stream_step),
                 scratch.add(layout.columns),
-                site.table.as_ptr(),
+                site.table.as_ptr().add(if STAGED { 0 } else { index * layout.table_step }),
                 constants.add(layout.biases + index * layout.biases_step),
             );
         }

@@ -18,7 +18,7 @@ pub fn saturate(value: i32) -> i8 {
     saturated as i8
 }
 
-/// Writes estimates four at a time, until fewer are left or one of the four is in doubt.
+/// Writes estimates four at a time, until fewer than eight are left or one of four is in doubt.
 ///
 /// # Safety
 /// The values from `to` to `end` must be writable, and as many readable at `a`, and `STEP` apart
@@ -26,29 +26,31 @@ pub fn saturate(value: i32) -> i8 {
 #[inline(always)]
 pub unsafe fn estimates<const STEP: usize>(
     estimate: &Estimate,
-    (mut a, mut b, mut to): Cursor,
+    (a, b, to): Cursor,
     end: *mut i8,
 ) -> Cursor {
+    let stop: *mut i8;
     // SAFETY: it takes only whole groups of four from the caller's values.
     unsafe {
         // Four at a time, with the loads side by side so that they pipeline.
         asm!(
             "b 3f",
             "2:",
-            "ldrsb {v0}, [{a}]",
-            "ldrsb {v1}, [{a}, #1]",
-            "ldrsb {v2}, [{b}]",
-            "ldrsb {v3}, [{b}, #{step}]",
-            "ldrsb {t}, [{a}, #2]",
+            ".rept 2",
+            "ldrsb {v0}, [{a}], #4",
+            "ldrsb {v2}, [{b}], #4 * {step}",
+            "ldrsb {v1}, [{a}, #-3]",
+            "ldrsb {v3}, [{b}, #-3 * {step}]",
+            "ldrsb {t}, [{a}, #-2]",
             "mla {v0}, {v0}, {slope_a}, {intercept}",
             "mla {v1}, {v1}, {slope_a}, {intercept}",
             "mla {v0}, {v2}, {slope_b}, {v0}",
             "mla {v1}, {v3}, {slope_b}, {v1}",
             "mla {v2}, {t}, {slope_a}, {intercept}",
-            "ldrsb {t}, [{b}, #2 * {step}]",
-            "ldrsb {v3}, [{a}, #3]",
+            "ldrsb {t}, [{b}, #-2 * {step}]",
+            "ldrsb {v3}, [{a}, #-1]",
             "mla {v2}, {t}, {slope_b}, {v2}",
-            "ldrsb {t}, [{b}, #3 * {step}]",
+            "ldrsb {t}, [{b}, #-{step}]",
             "mla {v3}, {v3}, {slope_a}, {intercept}",
             "mla {v3}, {t}, {slope_b}, {v3}",
             "tst {v0}, #{sure}",
@@ -61,16 +63,15 @@ pub unsafe fn estimates<const STEP: usize>(
             "ssat \\v, #8, \\v, asr #{fraction}",
             "strb \\v, [{to}], #1",
             ".endr",
-            "add {a}, #4",
-            "add {b}, #4 * {step}",
+            ".endr",
             "3:",
             "cmp {to}, {groups_end}",
             "bne 2b",
             "4:",
-            a = inout(reg) a,
-            b = inout(reg) b,
-            to = inout(reg) to,
-            groups_end = in(reg) to.add(end.offset_from_unsigned(to) & !3),
+            a = inout(reg) a => _,
+            b = inout(reg) b => _,
+            to = inout(reg) to => stop,
+            groups_end = in(reg) to.add(end.offset_from_unsigned(to) & !7),
             slope_a = in(reg) estimate.slopes[0],
             slope_b = in(reg) estimate.slopes[1],
             intercept = in(reg) estimate.intercept,
@@ -85,7 +86,8 @@ pub unsafe fn estimates<const STEP: usize>(
             options(nostack),
         );
     }
-    (a, b, to)
+    let done = stop.addr() - to.addr();
+    (a.wrapping_add(done), b.wrapping_add(done * STEP), stop)
 }
 
 /// Writes products four at a time, until fewer are left.

@@ -26,7 +26,7 @@ macro_rules! assemble {
 macro_rules! assemble_for_target {
     ($($operands:tt)*) => {
         #[cfg(dsp)]
-        assemble!("loops", "patch", "slide", "thumb2", "dsp", "winograd"; $($operands)*);
+        assemble!("loops", "patch", "slide", "thumb2", "dsp", "winograd", "roll"; $($operands)*);
         #[cfg(all(thumb2, not(dsp)))]
         assemble!("loops", "patch", "slide", "thumb2", "armv7m"; $($operands)*);
         #[cfg(not(thumb2))]
@@ -79,6 +79,7 @@ pub(super) unsafe extern "C" fn patch<P: Is<Plan>>(
         slide_padding = P::VALUE.slide_bytes().wrapping_neg() % 4,
         prescaled = P::VALUE.tile.is_prescaled(),
         winograd = matches!(P::VALUE.tile.method, Method::Winograd),
+        rolls = P::VALUE.tile.method.rolls(),
         gathers = P::VALUE.tile.method.gathers(),
         keeps_source = cfg!(thumb2) && !P::VALUE.tile.method.gathers(),
         long_sums = matches!(P::VALUE.tile.packing, Packing::LongPairs),
@@ -90,6 +91,23 @@ pub(super) unsafe extern "C" fn patch<P: Is<Plan>>(
         gather_unroll = P::VALUE.tile.gather_unroll(),
         quad_bytes = P::VALUE.tile.quad_bytes(),
         spill_bytes = P::VALUE.tile.spill_bytes(),
+
+        patch_rows = P::VALUE.patch.rows,
+        row_stride = P::VALUE.geometry.window.rows.stride,
+        left_padding = P::VALUE.geometry.window.columns.before,
+        top_rows = P::VALUE.rolling().rows.before,
+        bottom_rows = P::VALUE.rolling().rows.after,
+        left_units = P::VALUE.rolling().columns.before,
+        middle_units = P::VALUE.rolling().columns.middle,
+        right_units = P::VALUE.rolling().columns.after,
+        read_columns = P::VALUE.rolling().read_columns,
+        head_columns = P::VALUE.rolling().head_columns,
+        steady_steps = P::VALUE.rolling().steady_steps,
+        row_unroll = P::VALUE.rolling().row_unroll,
+        edge_unroll = P::VALUE.rolling().edge_unroll,
+        open_sums = P::VALUE.rolling().open_sums,
+        weight_words = P::VALUE.rolling().weight_words,
+        tile_words = P::VALUE.tile_words(),
 
         shift = P::VALUE.rounding.shift,
         rounds_negatives = P::VALUE.rounding.negatives,

@@ -80,7 +80,7 @@ macro_rules! variants {
     )*};
 }
 
-variants!(Method: Wide, Direct, Slide, SlideDown, Winograd);
+variants!(Method: Wide, Direct, Slide, SlideDown, Winograd, Roll);
 variants!(Packing: Bytes, Halfwords, Pairs, LongPairs);
 
 /// A [`Tile`].

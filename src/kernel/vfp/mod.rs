@@ -8,8 +8,12 @@ use core::mem::MaybeUninit;
 
 use crate::kernel::float::rows::{MOST_ROWS, STRIP};
 
+mod quantize;
+mod sigmoid;
 mod tile;
 
+pub use quantize::quantize;
+pub use sigmoid::sigmoid;
 pub use tile::tile;
 
 #[inline(always)]

@@ -4,15 +4,18 @@
 //! allows, and again with less scratch space if its RAM does not fit.
 
 use std::borrow::Cow;
+use std::collections::HashMap;
 
 use thumbnet::step::{Backend, CALL_CYCLES, Cadence};
+use thumbnet::window::Convolution;
 
 use crate::backend::{Target, Thrift, Totals, shared_weights};
 use crate::error::{ensure, invalid};
+use crate::graph::Op;
 use crate::lower::lower;
 use crate::memory::{Feeding, Schedule};
 use crate::options::{Goal, Options};
-use crate::passes::fuse::Steps;
+use crate::passes::fuse::{Fused, Steps};
 use crate::passes::split;
 use crate::passes::stream::{Bands, Feed, Flow, Sliding, Streamed};
 use crate::program::{LayerRows, Program};
@@ -315,8 +318,13 @@ impl<'a> Search<'a> {
         });
         let (mut schedule, mut refusals) =
             (Schedule::new(&steps.graph, &steps.steps, feeding), Vec::new());
+        let mut twins = HashMap::new();
+        for geometry in steps.steps.iter().filter_map(geometry) {
+            *twins.entry(geometry).or_default() += 1;
+        }
         for (step, turns) in steps.steps.iter().zip(steps.turns()) {
             target.budget.turns = turns;
+            target.budget.twins = geometry(step).map_or(1, |geometry| twins[&geometry]);
             match lower(&steps.graph, step, &target) {
                 Ok(lowered) if refusals.is_empty() => schedule.add(step, lowered),
                 Ok(_) => {}
@@ -345,4 +353,9 @@ impl<'a> Search<'a> {
         };
         streamed.computed.iter().enumerate().map(each).collect()
     }
+}
+
+/// The shape of a step that is a layer with weights.
+fn geometry(step: &Fused) -> Option<Convolution> {
+    if let Op::Conv(conv) = &step.node.op { Some(conv.geometry) } else { None }
 }

@@ -51,22 +51,25 @@
 .endm
 
 .macro load_weights register, word, pair=0
-    .if .Lw_lags
-        ldr \register, [r1, #.Lw]!
-        .set .Lw, 0
+    .set .Lat, .Lw + 4 * (\pair * .Lwords + \word)
+    .if \word >= .Lwords
+    .elseif .Lw_lags && .Lat == .Lw_lags
+        ldr \register, [r1, #.Lat]!
+        .set .Lw, .Lw - .Lat
         .set .Lw_lags, 0
-    .elseif \word < .Lwords
-        ldr \register, [r1, #.Lw + 4 * (\pair * .Lwords + \word)]
+    .else
+        ldr \register, [r1, #.Lat]
     .endif
 .endm
 
 .macro load_x register, offset=0
-    .if .Lx_lags
-        ldr \register, [r0, #.Lx]!
-        .set .Lx, 0
+    .set .Lat, .Lx + \offset
+    .if .Lx_lags && .Lat == .Lx_lags
+        ldr \register, [r0, #.Lat]!
+        .set .Lx, .Lx - .Lat
         .set .Lx_lags, 0
     .else
-        ldr \register, [r0, #.Lx + \offset]
+        ldr \register, [r0, #.Lat]
     .endif
 .endm
 
@@ -106,8 +109,27 @@
     .endif
 .endm
 
-.macro wide_pair count
-    reach
+@ A pair of inputs, for four lanes that are `step` apart and for up to two maps.
+.macro four_lanes step
+    .irp lane, 0, 2
+        load_x r2, (\lane*\step)
+        .if \lane == 0
+            load_weights r4, 0
+        .endif
+        load_x r3, ((\lane+1)*\step)
+        .if \lane == 0
+            load_weights r5, 1
+        .endif
+        dot 0, \lane, r2, r4
+        dot 0, (\lane+1), r3, r4
+        .if .Lmaps > 1
+            dot 1, \lane, r2, r5
+            dot 1, (\lane+1), r3, r5
+        .endif
+    .endr
+.endm
+
+.macro two_lanes
     load_x r2
     load_weights r4, 0
     .if {lanes} > 1
@@ -116,8 +138,36 @@
     load_weights r5, 1
     apply 0, r4, r2, r3
     apply 1, r5, r2, r3
+.endm
+
+.macro wide_pair count
+    reach
+    .if {lanes} == 4
+        four_lanes 4
+    .else
+        two_lanes
+    .endif
     .set .Lx, .Lx + 4 * {lanes}
     .set .Lw, .Lw + 4 * .Lwords
+.endm
+
+@ The whole blocks of a wide tile, which are short enough for their loop to matter. It ends where
+@ their outputs do. r1 stays a word behind, so that `finish` can move both pointers for free.
+.macro wide_blocks
+    ldr r2, [sp, #.Ldestination]
+    plus r2, ({group_maps}/{block}*{block}), r3
+    str r2, [sp, #.Lcounts + 4 * 3]
+    mov r5, r2
+    subs r1, #4
+    .set .Lw, 4
+    .set .Lends_blocks, 1
+3:
+    block {block}
+    cmp r0, r5
+    bne 3b
+    .set .Lends_blocks, 0
+    .set .Lw, 0
+    adds r1, #4
 .endm
 
 @ With several lanes, a block has one word of weights: raw in `raw`, and widened in `even`.
@@ -304,9 +354,7 @@
 @ too large, so it is shifted right where the others are shifted left.
 .macro shift_sum map, lane
     .if {prescaled}
-        .if {rounds_negatives}
-            cmp sum, #0
-        .endif
+        @ Its weights and bias have the shift in them.
     .elseif {maps_per_word} != 2 || ({long_sums} && \map % 2 == 0)
         lsls sum, sum, r2
     .elseif {long_sums}
@@ -334,5 +382,5 @@
     forget denoise, prepare_widen, widen, join, dot, apply, load_weights, load_x, each_odd_sum
     forget park, carry_one, carry, prepare_multiply, wide_pair, apply_held, load_quad
     forget apply_quad, direct_six, direct_quad, direct_pair, slide_two, slide_one, shift_sum
-    forget scale
+    forget four_lanes, two_lanes, wide_blocks, scale
 .endm

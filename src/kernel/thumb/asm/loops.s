@@ -8,6 +8,7 @@
 .set .Lsumming, 0
 .set .Lsteps, 0
 .set .Lfresh, 0
+.set .Lends_blocks, 0
 .set .Llane_pointers, 1
 
 @ Makes `name` an alias of the register that holds a sum.
@@ -56,6 +57,9 @@
             plus other, .Lx, r2
         .endif
     .endr
+    .if .Llane_pointers > 3
+        plus lr, .Lx, r2
+    .endif
     plus r0, .Lx, r2
     plus r1, .Lw, r2
     .set .Lx, 0
@@ -78,42 +82,67 @@
 .endm
 
 @ The innermost loop of the sums ends where its weights do, which is cheaper than a count. On DSP
-@ cores its pointers start one pass behind, and the first load through each moves it on for free.
+@ cores its pointers lag by up to a pass, and the load that lies one pass ahead of each moves it on
+@ for free. No step then touches the flags, so they can tell the first of two passes from the second.
 .macro open depth
     .if .Lpasses\depth > 1 && .Lcopy\depth == 0
         .if \depth == 7 && .Lsumming
             .set .Lpass_x, .Lunroll7 * {quad_bytes}
             .set .Lpass_w, .Lunroll7 * .Lstep_bytes
             .set .Llags, {free_writeback} && .Lpass_x < 256 && .Lpass_w < 256
-            lag -.Llags
-            settle
-            lag .Llags
-            .set .Lx_lags, .Llags
-            .set .Lw_lags, .Llags
-            point r2, r1, (.Lpasses7*.Lpass_w)
+            .set .Llags, .Llags && {keeps_source} * ({lanes} - 1) * {lane_step} < 3000
+            .set .Llag_x, .Llags * .Lpass_x
+            .set .Llag_w, .Llags * .Lpass_w
+            .if .Llags && .Lcolumns_lag && .Lx == .Lcolumns_lag
+                .set .Llag_x, .Lx
+            .endif
+            .if .Lw > 0 && .Lw < .Llag_w
+                .set .Llag_w, .Lw
+            .endif
+            settle_but_for_lags
+            .set .Lx_lags, .Llags * .Lpass_x
+            .set .Lw_lags, .Llags * .Lpass_w
+            .set .Ltwice, .Llags && .Lpasses7 == 2
+            .if .Ltwice
+                @ After a block of `wide_blocks`, r5 is an address, and so is not zero.
+                .if !.Lends_blocks || {long_sums}
+                    movs r5, #1
+                .endif
+7:
+                cmp r5, #0
+            .else
+                point r2, r1, (.Lpasses7*.Lpass_w)
+                str r2, [sp, #.Lcounts + 4 * 7]
+7:
+            .endif
         .else
             settle
             constant r2, .Lpasses\depth
-        .endif
-        str r2, [sp, #.Lcounts + 4 * \depth]
+            str r2, [sp, #.Lcounts + 4 * \depth]
 \depth:
+        .endif
     .endif
 .endm
 
-.macro lag passes
-    .set .Lx, .Lx + \passes * .Lpass_x
-    .set .Lw, .Lw + \passes * .Lpass_w
+.macro settle_but_for_lags
+    .set .Lx, .Lx - .Llag_x
+    .set .Lw, .Lw - .Llag_w
+    settle
+    .set .Lx, .Llag_x
+    .set .Lw, .Llag_w
 .endm
 
 .macro close depth
     .set .Lcopy\depth, .Lcopy\depth + 1
     .if .Lpasses\depth > 1 && .Lcopy\depth == .Lunroll\depth
         .if \depth == 7 && .Lsumming
-            lag -.Llags
-            settle
-            lag .Llags
-            ldr r2, [sp, #.Lcounts + 4 * \depth]
-            cmp r1, r2
+            settle_but_for_lags
+            .if .Ltwice
+                mov.w r5, #0
+            .else
+                ldr r2, [sp, #.Lcounts + 4 * \depth]
+                cmp r1, r2
+            .endif
         .else
             settle
             ldr r2, [sp, #.Lcounts + 4 * \depth]
@@ -175,8 +204,8 @@
 .endm
 
 .macro forget_loops
-    forget pick, pick_addend, copy_biases, settle, loop, open, lag, close, repeat, walk_run
-    forget walk_window
+    forget pick, pick_addend, copy_biases, settle, loop, open, close, repeat, walk_run
+    forget settle_but_for_lags, walk_window
 .endm
 
 @ Macros outlive the function, and the next tile defines them afresh.

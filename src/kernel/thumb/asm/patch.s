@@ -15,6 +15,8 @@
 .set .Lcolumns, .Llocals + 12
 .set .Ltable, .Llocals + 52
 .set .Lbiases, .Llocals + 56
+@ A wide tile on a DSP core keeps its pointer to the columns a word behind: see `open`.
+.set .Lcolumns_lag, 4 * {free_writeback} * {gathers} * (1 - {winograd})
 .if {has_table}
     .set .Lsource, .Lspare + 4
     .set .Ldestination, .Lspare + 8
@@ -37,6 +39,7 @@
     .endif
     .if {gathers}
         ldr r0, [sp, #.Lcolumns]
+        .set .Lx, .Lcolumns_lag
     .elseif !{keeps_source}
         ldr r0, [sp, #.Lsource]
     .endif
@@ -109,15 +112,20 @@
         mov r12, r1
         .set .Lsumming, 0
         seek r0, 0
+        .set .Lw, .Lcolumns_lag
         gather
         mov r1, r12
         .set .Lx, 0
         .set .Lw, 0
     .endif
-    loop 3, ({group_maps}/{block})
-    open 3
-    block {block}
-    close 3
+    .if .Lcolumns_lag && {shift} && {group_maps} / {block} > 1
+        wide_blocks
+    .else
+        loop 3, ({group_maps}/{block})
+        open 3
+        block {block}
+        close 3
+    .endif
     .if {group_maps} % {block}
         block ({group_maps}%{block})
     .endif
@@ -153,26 +161,31 @@
 
 .macro patch
     enter
+    plus r3, (-.Lcolumns_lag), r4
     push {{r0-r3}}
     sub sp, #.Llocals
-    mov r1, r2
-    loop 1, {tiles}
-    open 1
-        .if {has_table}
-            start_tile
-        .endif
-        loop 2, {groups}, {group_unroll}
-        .rept .Lcopies
-            open 2
-            group
-            close 2
-        .endr
-        .if {has_table} && {gathers}
-            advance .Ltable, {entry_bytes}
-        .endif
-        .set .Lx, 0
-        .set .Lw, {local} * .Lw
-    close 1
+    .if {rolls}
+        roll_patch
+    .else
+        mov r1, r2
+        loop 1, {tiles}
+        open 1
+            .if {has_table}
+                start_tile
+            .endif
+            loop 2, {groups}, {group_unroll}
+            .rept .Lcopies
+                open 2
+                group
+                close 2
+            .endr
+            .if {has_table} && {gathers}
+                advance .Ltable, {entry_bytes}
+            .endif
+            .set .Lx, 0
+            .set .Lw, {local} * .Lw
+        close 1
+    .endif
     add sp, #.Llocals + 16
     leave
 .endm

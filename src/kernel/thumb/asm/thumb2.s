@@ -81,7 +81,7 @@
     .endif
 .endm
 
-@ Widens the lanes' windows into pairs, interleaved a word at a time. r0, r8 and r9 read them.
+@ Widens the lanes' windows into pairs, interleaved a word at a time. r0, r8, r9 and lr read them.
 .macro gather
     .if {winograd}
         winograd_gather
@@ -91,6 +91,9 @@
         .endif
         .if {lanes} > 2
             seek r9, 2
+        .endif
+        .if {lanes} > 3
+            seek lr, 3
         .endif
         prepare_widen
         .set .Llane_pointers, {lanes}
@@ -106,6 +109,9 @@
     .endif
     .if {lanes} > 2
         \action 2, r9, r10, r11, \count
+    .endif
+    .if {lanes} > 3
+        \action 3, lr, r6, r7, \count
     .endif
 .endm
 
@@ -167,22 +173,32 @@
 
 @ Loads a map's rounding: r2 = left shift and negative step, r3 = multiplier, r4 = addend, and
 @ unless the layer has one right shift, r5 = right shift and zero point.
-.macro load_rounding
+.macro load_rounding is_last=0
     .if !{prescaled} || {rounds_negatives}
         ldr r2, [r1, #.Lw]
     .endif
     ldr r3, [r1, #.Lw + 4]
-    ldr r4, [r1, #.Lw + 8]
+    .if \is_last && .Lends_blocks
+        ldr r4, [r1, #.Lw + 8]!
+        ldr r5, [sp, #.Lcounts + 4 * 3]
+        .set .Lw, -8
+    .else
+        ldr r4, [r1, #.Lw + 8]
+    .endif
     .if !{shift}
         ldr r5, [r1, #.Lw + 12]
     .endif
     .set .Lw, .Lw + 4 * {rounding_words}
 .endm
 
-@ Takes `sum`, which has just been shifted and has set the flags, to an int8.
+@ Takes `sum` to an int8. Unless it is prescaled, it has just been shifted and has set the flags.
 .macro round
     scale
-    .if {rounds_negatives}
+    .if {rounds_negatives} && {prescaled}
+        cmp sum, r4
+        it lt
+        sublt sum, sum, r2, lsr #8
+    .elseif {rounds_negatives}
         it mi
         submi sum, sum, r2, lsr #8
     .endif
@@ -203,11 +219,12 @@
         output .req r0
     .endif
     @ Short offsets make short instructions, and a block has to stay within the flash cache.
-    .if .Lw > 124
+    .if .Lw > 124 + 80 * .Lends_blocks
         settle
     .endif
     ldr output, [sp, #.Ldestination]
-    load_rounding
+    load_rounding (.Lmaps==1||{uniform})
+    .set .Lmoved, 0
     .irp map, 0, 1, 2, 3, 4, 5
         .irp lane, 0, 1, 2, 3, 4, 5
             .if \map < .Lmaps && \lane < {lanes}
@@ -215,14 +232,19 @@
                 shift_sum \map, \lane
                 round
                 .if \lane + 1 == {lanes} && \map + 1 < .Lmaps && !{uniform}
-                    load_rounding
+                    load_rounding (\map+2==.Lmaps)
                 .endif
-                strb sum, [output, #\lane * {output_lane_step} + \map]
+                .if .Lends_blocks && !.Lmoved
+                    strb sum, [output], #.Lmaps
+                    .set .Lmoved, .Lmaps
+                .else
+                    strb sum, [output, #\lane * {output_lane_step} + \map - .Lmoved]
+                .endif
             .endif
         .endr
     .endr
     .if {maps} > {block}
-        adds output, #.Lmaps
+        plus output, (.Lmaps-.Lmoved), r2
         str output, [sp, #.Ldestination]
     .endif
     .unreq output

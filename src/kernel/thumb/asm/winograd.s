@@ -59,20 +59,7 @@
 .endm
 
 .macro winograd_pair
-    .irp lane, 0, 2
-        load_x r2, (2*\lane*{lane_step})
-        .if \lane == 0
-            load_weights r4, 0
-        .endif
-        load_x r3, (2*(\lane+1)*{lane_step})
-        .if \lane == 0
-            load_weights r5, 1
-        .endif
-        winograd_dot 0, \lane, r2, r4
-        winograd_dot 0, (\lane+1), r3, r4
-        winograd_dot 1, \lane, r2, r5
-        winograd_dot 1, (\lane+1), r3, r5
-    .endr
+    four_lanes (2*{lane_step})
     .set .Lx, .Lx + 4
     .set .Lw, .Lw + 4 * .Lwords
 .endm
@@ -80,12 +67,6 @@
 .macro winograd_quad
     winograd_pair
     winograd_pair
-.endm
-
-.macro winograd_dot map, lane, x, weights
-    .if \map < .Lmaps
-        dot \map, \lane, \x, \weights
-    .endif
 .endm
 
 @ The loop's counter, from 6 down to 1, also picks the row of the frame that takes the sums.
@@ -165,5 +146,5 @@
 
 .macro forget_winograd
     forget winograd_gather, transform_quad, transform_pair, winograd_pair, winograd_quad
-    forget winograd_dot, winograd_product, winograd_outputs, winograd_block
+    forget winograd_product, winograd_outputs, winograd_block
 .endm

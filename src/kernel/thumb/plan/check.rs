@@ -18,6 +18,8 @@ impl Tile {
         let (lanes, block) = match (backend, self.method, self.packing) {
             (_, Slide | SlideDown, Bytes) | (Dsp, Slide | SlideDown, Halfwords) => (6, 1),
             (Dsp, Wide, Pairs | LongPairs) => (2, 4),
+            (Dsp, Wide, Halfwords) if self.lanes == 4 => (4, 2),
+            (Dsp, Roll, Halfwords) => (1, 1),
             (Dsp, Direct, Pairs | LongPairs) if self.lanes == 1 => (1, 6),
             (Dsp, Direct, Pairs | LongPairs) if self.block == 2 => (3, 2),
             (Dsp, Direct, Halfwords) => (6, 1),
@@ -69,8 +71,12 @@ impl Plan {
             && (!self.pool || (patch.rows | patch.columns).is_multiple_of(2))
             && self.grid().0.step <= self.grid().0.len
             && self.grid().1.step <= self.grid().1.len
-            && self.source(patch.rows - 1, patch.columns - 1) <= u16::MAX as usize
-            && self.destination(patch.rows - 1, patch.columns - 1) <= u16::MAX as usize
+            && (self.tile.method.rolls() || self.offsets_fit_the_table())
+    }
+
+    const fn offsets_fit_the_table(&self) -> bool {
+        let (y, x) = (self.patch.rows - 1, self.patch.columns - 1);
+        self.source(y, x) <= u16::MAX as usize && self.destination(y, x) <= u16::MAX as usize
     }
 
     const fn suits_method(&self, backend: Backend) -> bool {
@@ -79,6 +85,7 @@ impl Plan {
         let lane_reach = (lanes - 1) * self.lane_step();
         let loads_reach = match self.tile.method {
             Method::Wide => true,
+            Method::Roll => self.can_roll(),
             Method::Direct => lane_reach < MAX_OFFSET,
             Method::Slide | Method::SlideDown => {
                 lane_reach + columns.span() * self.column_step() < MAX_OFFSET

@@ -9,8 +9,13 @@ impl Plan {
         1 + if matches!(self.tile.method, Method::Wide) { self.tile.lanes } else { 1 }
     }
 
-    /// Words in the table, which a patch of one unit does without.
+    /// Words in the table, which a patch of one unit does without. A rolling tile has a word for
+    /// each patch, if they differ in their edges.
     pub const fn table_words(&self) -> usize {
+        if self.tile.method.rolls() {
+            let differ = self.patches() > 1 && self.rolling().rows.kinds() > 1;
+            return if differ { self.patches() } else { 0 };
+        }
         match self.patch.rows * self.patch.columns {
             1 => 0,
             _ => (self.tiles() * self.entry_len()).div_ceil(2),
@@ -19,6 +24,9 @@ impl Plan {
 
     /// A word of the table.
     pub const fn table_word(&self, index: usize) -> u32 {
+        if self.tile.method.rolls() {
+            return self.edges(index);
+        }
         (self.offset(2 * index) | self.offset(2 * index + 1) << 16) as u32
     }
 
@@ -59,6 +67,7 @@ impl Plan {
         let words = maps.div_ceil(self.tile.packing.maps_per_word());
         let weights = match (self.tile.method, self.tile.packing) {
             (Method::Slide | Method::SlideDown, _) => self.slide_bytes().div_ceil(4),
+            (Method::Roll, _) => return self.rolling().map_words(),
             (Method::Winograd, _) => geometry.filter_len() * maps,
             (_, Packing::Bytes) => geometry.filter_len() * words,
             _ => self.pairs() * words,
@@ -86,7 +95,7 @@ impl Plan {
         let (geometry, tile) = (&self.geometry, &self.tile);
         let columns = if self.is_staged() { self.stage().bytes } else { 0 };
         let gathered = match (tile.method, tile.packing) {
-            (Method::Direct | Method::Slide | Method::SlideDown, _) => 0,
+            (Method::Direct | Method::Slide | Method::SlideDown | Method::Roll, _) => 0,
             (Method::Wide, Packing::Bytes) => geometry.filter_len().next_multiple_of(4),
             (Method::Wide, _) => 4 * self.pairs() * tile.lanes,
             (Method::Winograd, _) => 6 * 2 * (3 * self.lane_step() + self.run()),
@@ -109,6 +118,7 @@ impl Plan {
             stream_step,
             biases: stream_len,
             biases_step,
+            table_step: (tile.method.rolls() && self.table_words() > 0) as usize,
         }
     }
 }

@@ -7,8 +7,10 @@
 
 mod check;
 mod constants;
+mod roll;
 mod tile;
 
+pub use roll::{Rolling, Zones};
 pub use tile::{Method, Packing, Rounding, Tile};
 
 use crate::window::{Axis, Convolution, Shape, Window};
@@ -104,6 +106,8 @@ pub struct Layout {
     pub biases: usize,
     /// How far those move with each patch.
     pub biases_step: usize,
+    /// How far the table moves with each patch.
+    pub table_step: usize,
 }
 
 /// The inputs that `units` adjacent windows cover.
@@ -170,6 +174,9 @@ impl Plan {
     /// Whether tiles read a [`Stage`] and not the input itself.
     pub const fn is_staged(&self) -> bool {
         let (Convolution { input, window, .. }, units) = (self.geometry, self.units());
+        if self.tile.method.rolls() {
+            return false;
+        }
         matches!(self.tile.method, Method::Winograd)
             || window.rows.before + window.columns.before > 0
             || extent(window.rows, units.height) > input.height

@@ -1,5 +1,7 @@
 //! The choices that make up a tile.
 
+use super::Rolling;
+
 /// How a tile reaches its activations.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Method {
@@ -13,6 +15,8 @@ pub enum Method {
     SlideDown,
     /// Computes four rows with half the multiplications, for windows three rows high.
     Winograd,
+    /// Keeps one small filter in registers for a whole patch, and needs no stage.
+    Roll,
 }
 
 impl Method {
@@ -24,6 +28,11 @@ impl Method {
     /// Whether it slides, either way.
     pub const fn slides(self) -> bool {
         matches!(self, Self::Slide | Self::SlideDown)
+    }
+
+    /// Whether it rolls.
+    pub const fn rolls(self) -> bool {
+        matches!(self, Self::Roll)
     }
 }
 
@@ -62,7 +71,8 @@ pub struct Tile {
     pub lanes: usize,
     /// Maps that it computes together.
     pub block: usize,
-    /// Steps in each pass of its loop: of four inputs, or of one row if it slides.
+    /// Steps in each pass of its loop: of four inputs, of one row if it slides, or of one unit if
+    /// it rolls.
     pub unroll: usize,
 }
 
@@ -78,7 +88,9 @@ impl Tile {
 
     /// Whether its weights and biases are stored with the left shift of their rounding applied.
     pub const fn is_prescaled(&self) -> bool {
-        self.method.slides() && matches!(self.packing, Packing::Halfwords)
+        let is_short_wide = matches!(self.method, Method::Wide) && self.lanes == 4;
+        (self.method.slides() || self.method.rolls() || is_short_wide)
+            && matches!(self.packing, Packing::Halfwords)
     }
 
     /// Steps of four inputs in each pass of the loop that gathers.
@@ -105,6 +117,7 @@ impl Tile {
     pub const fn spill_bytes(&self) -> usize {
         match (self.method, self.packing) {
             (Method::Winograd, _) => 6 * 32,
+            (Method::Roll, _) => 4 * Rolling::MOST_KINDS,
             (_, Packing::LongPairs) => 16,
             (Method::Wide, Packing::Bytes) => 8,
             _ => 0,

@@ -47,6 +47,8 @@ pub struct Budget {
     pub row_cycles: Option<u32>,
     /// How many times the layer at hand runs.
     pub turns: usize,
+    /// How many layers have its shape, itself included. They are likely to share their code.
+    pub twins: usize,
 }
 
 impl Budget {
@@ -68,6 +70,7 @@ impl Budget {
             saves_ram: false,
             row_cycles: None,
             turns: 1,
+            twins: 1,
         }
     }
 

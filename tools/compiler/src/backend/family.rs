@@ -1,6 +1,6 @@
 //! What the compiler asks of a family of kernels.
 
-use crate::lower::call::{Call, Lowered};
+use crate::lower::call::{Call, Lead, Lowered};
 
 /// A family of kernels, looking at one layer.
 pub trait Family {
@@ -19,8 +19,8 @@ pub trait Family {
     /// Lays out the constants for the plan that was chosen.
     fn pack(&self, plan: &Self::Plan) -> Packed;
 
-    /// How many bytes below the input the output must start, if the two overlap.
-    fn lead(&self, plan: &Self::Plan) -> usize;
+    /// How far below the input the output must start, if the two overlap.
+    fn lead(&self, plan: &Self::Plan) -> Lead;
 }
 
 /// A layer that is ready to run.

@@ -7,7 +7,7 @@ use super::expense::Expense;
 use super::family::{Family, Packed};
 use super::overlap::lead_by_pixels;
 use super::vector::Vectorised;
-use crate::lower::call::{Call, Place};
+use crate::lower::call::{Call, Lead, Place};
 use crate::lower::spell::spell;
 
 pub struct Portable<'a>(pub &'a QuantizedConv<'a>, pub Backend);
@@ -40,8 +40,9 @@ impl Family for Portable<'_> {
         Packed { call, kernel: "portable", scratch_bytes: 0, cycles: None }
     }
 
-    fn lead(&self, (): &()) -> usize {
+    fn lead(&self, (): &()) -> Lead {
         let spec = self.0.spec;
         lead_by_pixels(spec.geometry.input, spec.geometry.window, spec.output(), spec.pool_size())
+            .into()
     }
 }

@@ -1,8 +1,8 @@
 //! Walking two tensors that broadcast against each other.
 
-use thumbnet::step::{Binary, Combine, Loop};
+use thumbnet::step::{Binary, Combine, Loop, Product, ScaleChannels, Step};
 
-use super::call::{Call, Lowered, Place, Reuse};
+use super::call::{Call, Lead, Lowered, Place, Reuse};
 use super::loops::{merge, strides};
 use super::spell::{Spelled, spell};
 use crate::tensor::{Tensor, broadcast};
@@ -64,14 +64,45 @@ impl<'a> Broadcast<'a> {
         output: &Tensor,
     ) -> Lowered {
         let (len, broadcast, outer) = (self.run.count, self.run.strides[1] == 0, &self.outer[..]);
+        self.lower_step(spell!(Binary { function, len, broadcast, outer }), 1, output)
+    }
+
+    /// A product with one value for each channel, if it is one and that step suits it.
+    pub fn scale_channels(&self, product: Spelled<Product>, output: &Tensor) -> Option<Lowered> {
+        let (channels, &[Loop { count: pixels, strides }]) = (self.run.count, &self.outer[..])
+        else {
+            return None;
+        };
+        // Beyond this size of pixel, the offsets of a row do not fit in instructions.
+        let suits = pixels >= ScaleChannels::ROW && channels * ScaleChannels::ROW < 4096;
+        (suits
+            && product.value.is_short()
+            && (self.run.strides, strides) == ([1, 1], [channels, 0]))
+            .then(|| {
+                self.lower_step(
+                    spell!(ScaleChannels { product, pixels, channels }),
+                    channels,
+                    output,
+                )
+            })
+    }
+
+    /// A step whose output may start any `multiple` of bytes below an input of its size.
+    fn lower_step<S: Step + Send + Sync + 'static>(
+        &self,
+        step: Spelled<S>,
+        multiple: usize,
+        output: &Tensor,
+    ) -> Lowered {
         let [first, second] = self.order;
         let second = match &self.inputs[second].constant {
             Some(constant) => Place::flash(&constant.values::<u8>().repeat(self.copies)),
             None => Place::Input(second),
         };
         let operands = [Place::Input(first), second, Place::Output(0)];
-        let call = Call::new(spell!(Binary { function, len, broadcast, outer }), operands);
+        let call = Call::new(step, operands);
         let inputs = (0..2).filter(|&i| self.inputs[i].values() == output.values()).collect();
-        Lowered::new(vec![call], Reuse::Below { inputs, lead: 0 }).reaching_state()
+        Lowered::new(vec![call], Reuse::Below { inputs, lead: Lead { bytes: 0, multiple } })
+            .reaching_state()
     }
 }

@@ -57,11 +57,10 @@ pub struct Lowered {
 /// How an output may share memory with the inputs.
 pub enum Reuse {
     Never,
-    /// It may overlap these inputs, if nothing reads them later and it starts at least `lead`
-    /// bytes below them.
+    /// It may overlap these inputs, if nothing reads them later and it starts far enough below them.
     Below {
         inputs: Vec<usize>,
-        lead: usize,
+        lead: Lead,
     },
     /// The calls expect to find this input there.
     InPlace(usize),
@@ -69,6 +68,21 @@ pub enum Reuse {
     Unchanged(usize),
     /// It is the first input from this byte on, which starts a word, and needs no calls.
     Part(usize),
+}
+
+/// How far below an input an output must start, if the two overlap.
+#[derive(Clone, Copy, Debug)]
+pub struct Lead {
+    /// The least distance.
+    pub bytes: usize,
+    /// The distance must also be a multiple of this many bytes.
+    pub multiple: usize,
+}
+
+impl From<usize> for Lead {
+    fn from(bytes: usize) -> Self {
+        Self { bytes, multiple: 1 }
+    }
 }
 
 impl Call {
@@ -145,9 +159,9 @@ impl Lowered {
         Self::new(Vec::new(), Reuse::Unchanged(0)).reaching_state()
     }
 
-    /// One call, whose output may start `lead` bytes below the first input.
-    pub fn overlapping(call: Call, lead: usize) -> Self {
-        Self::new(vec![call], Reuse::Below { inputs: vec![0], lead })
+    /// One call, whose output may start `lead` below the first input.
+    pub fn overlapping(call: Call, lead: impl Into<Lead>) -> Self {
+        Self::new(vec![call], Reuse::Below { inputs: vec![0], lead: lead.into() })
     }
 
     pub fn reaching_state(self) -> Self {

@@ -22,7 +22,7 @@ impl Table {
             return Lowered::new(Vec::new(), Reuse::Unchanged(input));
         }
         let call = self.call(Place::Input(input), len);
-        Lowered::new(vec![call], Reuse::Below { inputs: vec![input], lead: 0 })
+        Lowered::new(vec![call], Reuse::Below { inputs: vec![input], lead: 0.into() })
     }
 
     fn changes_nothing(&self) -> bool {

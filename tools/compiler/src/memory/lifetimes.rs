@@ -8,7 +8,7 @@ use std::ops::Range;
 
 use thumbnet::step::Cadence;
 
-use super::placement::Buffer;
+use super::placement::{Buffer, Overlap};
 use crate::graph::{Graph, Op, TensorId};
 use crate::lower::call::{Call, Lowered, Place, Reuse};
 use crate::lower::copy::{duplicate, initialise};
@@ -208,15 +208,17 @@ impl<'a> Schedule<'a> {
             }
             (_, Some(slot)) if readers(&slot) == 0 => return (slot, 0),
             (Reuse::Below { inputs: overlapped, lead }, _) => {
-                for (home, _) in overlapped.iter().map(|&input| &inputs[input]) {
+                for (home, start) in overlapped.iter().map(|&input| &inputs[input]) {
                     // Another part of the same buffer may be an input that must stay whole.
                     let sharers =
                         overlapped.iter().filter(|&&input| inputs[input].0 == *home).count();
                     if let &Home::Buffer(buffer) = home
                         && is_spent(home)
                         && readers(home) == sharers
+                        && start.is_multiple_of(lead.multiple)
                     {
-                        leads.push((buffer, lead.div_ceil(4)));
+                        let multiple = lead.multiple / num_integer::gcd(lead.multiple, 4);
+                        leads.push(Overlap { buffer, lead: lead.bytes.div_ceil(4), multiple });
                     }
                 }
             }
@@ -260,12 +262,12 @@ impl<'a> Schedule<'a> {
         self.open = None;
     }
 
-    fn buffer(&mut self, bytes: usize, time: usize, leads: Vec<(usize, usize)>) -> usize {
+    fn buffer(&mut self, bytes: usize, time: usize, leads: Vec<Overlap>) -> usize {
         self.buffers.push(Buffer { size: bytes.div_ceil(4), birth: time, death: time, leads });
         self.buffers.len() - 1
     }
 
-    fn allocate(&mut self, tensor: TensorId, time: usize, leads: Vec<(usize, usize)>) -> Spot {
+    fn allocate(&mut self, tensor: TensorId, time: usize, leads: Vec<Overlap>) -> Spot {
         (Home::Buffer(self.buffer(self.graph[tensor].bytes(), time, leads)), 0)
     }
 

@@ -20,8 +20,16 @@ pub(super) struct Buffer {
     pub birth: usize,
     /// The last time at which it is read.
     pub death: usize,
-    /// Earlier buffers that it may overlap, if it starts at least this far below them.
-    pub leads: Vec<(usize, usize)>,
+    /// Earlier buffers that it may overlap.
+    pub leads: Vec<Overlap>,
+}
+
+/// Leave to overlap `buffer`, from a distance below it of at least `lead` that `multiple` divides.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Overlap {
+    pub buffer: usize,
+    pub lead: usize,
+    pub multiple: usize,
 }
 
 /// The arena's size and each buffer's offset.
@@ -31,7 +39,8 @@ pub(super) fn plan(buffers: &[Buffer]) -> (usize, Vec<usize>) {
     let mut ranks = vec![0; order.len()];
     order.iter().enumerate().for_each(|(rank, &index)| ranks[index] = rank);
     let renumbered = |&index: &usize| {
-        let leads = buffers[index].leads.iter().map(|&(other, lead)| (ranks[other], lead));
+        let leads =
+            buffers[index].leads.iter().map(|&it| Overlap { buffer: ranks[it.buffer], ..it });
         Buffer { leads: leads.collect(), ..buffers[index] }
     };
     let (size, offsets) = plan_in_order(&order.iter().map(renumbered).collect::<Vec<_>>());
@@ -112,20 +121,26 @@ fn candidates(
     let Buffer { size, leads, .. } = &buffers[index];
     let barred = |&other: &usize| {
         let lead =
-            leads.iter().find(|lead| lead.0 == other).map_or(*size, |lead| lead.1.min(*size));
+            leads.iter().find(|it| it.buffer == other).map_or(*size, |it| it.lead.min(*size));
         ((offsets[other] + 1).saturating_sub(lead), offsets[other] + buffers[other].size)
     };
     let mut barred: Vec<(usize, usize)> = live.iter().map(barred).collect();
     barred.push((limit.map_or(usize::MAX, |limit| limit + 1 - size), usize::MAX));
     barred.sort_unstable();
+    let is_in_step = |&offset: &usize| {
+        leads.iter().all(|it| {
+            let distance = offsets[it.buffer].saturating_sub(offset);
+            distance >= *size || distance.is_multiple_of(it.multiple)
+        })
+    };
     let (mut bottoms, mut tops, mut free) = (Vec::new(), Vec::new(), 0);
     for (start, end) in barred {
-        if free < start {
+        if let Some(bottom) = (free..start).find(is_in_step) {
             if limit.is_none() {
-                return vec![free];
+                return vec![bottom];
             }
-            bottoms.push(free);
-            tops.push(start - 1);
+            bottoms.push(bottom);
+            tops.extend((free..start).rfind(is_in_step));
         }
         free = free.max(end);
     }
@@ -145,7 +160,9 @@ mod tests {
             for back in [0, rng.usize(..8) * rng.usize(..2)] {
                 let input = tensors[tensors.len().saturating_sub(1 + back)];
                 buffers[input].death = time;
-                output.leads.extend(rng.bool().then(|| (input, rng.usize(..200))));
+                let multiple = 1 + rng.usize(..20) * rng.usize(..2);
+                let overlap = Overlap { buffer: input, lead: rng.usize(..200), multiple };
+                output.leads.extend(rng.bool().then_some(overlap));
             }
             tensors.push(buffers.len());
             buffers.push(output);
@@ -153,7 +170,7 @@ mod tests {
         }
         let deaths: Vec<usize> = buffers.iter().map(|buffer| buffer.death).collect();
         for buffer in &mut buffers {
-            buffer.leads.retain(|&(input, _)| deaths[input] == buffer.birth);
+            buffer.leads.retain(|it| deaths[it.buffer] == buffer.birth);
         }
         buffers
     }
@@ -166,7 +183,11 @@ mod tests {
             for (b, late) in later.take_while(|(_, late)| late.birth <= early.death) {
                 let apart =
                     offsets[a] + early.size <= offsets[b] || offsets[b] + late.size <= offsets[a];
-                let leads = |&(input, lead)| input == a && offsets[b] + lead <= offsets[a];
+                let leads = |it: &Overlap| {
+                    it.buffer == a
+                        && offsets[b] + it.lead <= offsets[a]
+                        && (offsets[a] - offsets[b]).is_multiple_of(it.multiple)
+                };
                 assert!(apart || late.leads.iter().any(leads), "buffers {a} and {b} collide");
             }
         }
@@ -186,7 +207,11 @@ mod tests {
             size,
             birth: time,
             death: time + 1,
-            leads: time.checked_sub(1).map(|input| (input, lead)).into_iter().collect(),
+            leads: Vec::from_iter(time.checked_sub(1).map(|buffer| Overlap {
+                buffer,
+                lead,
+                multiple: 1,
+            })),
         };
         layers.iter().enumerate().map(buffer).collect()
     }

@@ -1,7 +1,7 @@
 //! Turns homes into offsets, and so a schedule into a program.
 
 use super::lifetimes::{Draft, Feeding, Home, Schedule, Spot, resolve};
-use super::placement::{Buffer, plan};
+use super::placement::{Buffer, Overlap, plan};
 use crate::Model;
 use crate::backend::Backend;
 use crate::graph::{Graph, TensorId};
@@ -146,7 +146,7 @@ fn live_words(buffers: &[Buffer], offsets: &[usize]) -> Vec<usize> {
     let times = buffers.iter().map(|buffer| buffer.death + 2).max().unwrap_or(0);
     let (mut born, mut gone) = (vec![0; times], vec![0; times]);
     for (buffer, &start) in buffers.iter().zip(offsets) {
-        let overlap = |&(input, _): &(usize, usize)| {
+        let overlap = |&Overlap { buffer: input, .. }: &Overlap| {
             let end = (start + buffer.size).min(offsets[input] + buffers[input].size);
             end.saturating_sub(start.max(offsets[input]))
         };

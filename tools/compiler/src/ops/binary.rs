@@ -10,6 +10,7 @@ use thumbnet::step::{
 use thumbnet::unary::Clamp;
 
 use super::operator::*;
+use crate::backend::Backend;
 use crate::backend::Goal;
 use crate::lower::broadcast::Broadcast;
 use crate::lower::spell::{Spell, Spelled};
@@ -237,7 +238,16 @@ impl Binary {
         match self.kind {
             BinaryKind::Mul => {
                 let (zero_points, output) = ([a.zero_point, b.zero_point], rescale(product, to));
-                self.lower_pairs(site, pairs, spell!(Product::new(zero_points, output)))
+                let (product, output) =
+                    (spell!(Product::new(zero_points, output)), site.outputs[0]);
+                match pairs.scale_channels(product.clone(), output) {
+                    Some(lowered)
+                        if matches!(site.target.backend, Backend::Armv7m | Backend::Dsp) =>
+                    {
+                        Ok(lowered.then(clamp_output(output, self.clamp)?))
+                    }
+                    _ => self.lower_pairs(site, pairs, product),
+                }
             }
             BinaryKind::Max => self.lower_pairs(site, pairs, spell!(Maximum {})),
             BinaryKind::Min => self.lower_pairs(site, pairs, spell!(Minimum {})),

@@ -83,7 +83,7 @@ impl Operator for Keep {
                     (slots > 1).then(|| copy_run([Input(0), Input(0)], [slot, 0], first - slot)),
                 );
                 calls.push(copy_run([Output(0), Input(0)], [fresh, first - slot], slot));
-                Lowered::new(calls, Reuse::Below { inputs: vec![1], lead: slot })
+                Lowered::new(calls, Reuse::Below { inputs: vec![1], lead: slot.into() })
             }
             Self::Blank { sequence, start, stride, padding } => {
                 let value = output.element.store(&[padding], Scaling::NONE);

@@ -6,7 +6,7 @@ use plotters::prelude::*;
 use plotters::style::text_anchor::{HPos, Pos, VPos};
 use thumbnet_firmware::Cpu;
 
-use crate::row::{Row, Task};
+use crate::row::Row;
 
 const CORES: [(Cpu, &str, RGBColor); 4] = [
     (Cpu::M55, "Cortex-M55", RGBColor(204, 121, 167)),
@@ -17,9 +17,8 @@ const CORES: [(Cpu, &str, RGBColor); 4] = [
 const FONT: (&str, i32) = ("sans-serif", 16);
 
 pub fn draw(rows: &[Row], path: &Path) -> anyhow::Result<()> {
-    let is_plain = |row: &&Row| {
-        row.target.task == Task::Inference && row.target.options() == Default::default()
-    };
+    let is_plain =
+        |row: &&Row| row.target.peer == "CMSIS-NN" && row.target.options() == Default::default();
     let rows: Vec<_> = rows.iter().filter(is_plain).collect();
     let models: Vec<_> = rows.chunk_by(|a, b| a.target.model == b.target.model).collect();
     // A bar is one unit high, and a unit separates models.

@@ -23,7 +23,8 @@ pub struct Target {
     #[serde(deserialize_with = "cpu")]
     pub cpu: Cpu,
     pub task: Task,
-    peer: String,
+    /// What took `peer_cycles`, or "budget" for a model that no peer was measured on.
+    pub peer: String,
     peer_cycles: u64,
     pub speedup: f64,
     slow_flash: Option<u64>,

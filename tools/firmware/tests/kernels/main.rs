@@ -3,9 +3,11 @@
 //! The harness puts canaries round the arena, fills it with junk, and on m0plus faults on any
 //! unaligned access.
 
+mod elementwise;
 mod int16;
 mod layers;
 mod pruning;
+mod rolling;
 
 use std::collections::BTreeSet;
 
@@ -175,7 +177,7 @@ fn m3_kernels_are_exact() {
 #[test]
 #[ignore = "needs QEMU and the thumb targets"]
 fn m4_kernels_are_exact() {
-    sweep(Cpu::M4, &["direct", "slide", "wide", "winograd"]);
+    sweep(Cpu::M4, &["direct", "roll", "slide", "wide", "winograd"]);
 }
 
 #[test]

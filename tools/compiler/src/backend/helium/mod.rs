@@ -11,7 +11,7 @@ use super::expense::Expense;
 use super::family::{Family, Packed, cheapest};
 use super::overlap::{Piece, lead};
 use super::thumb::{crop, flatten, layer_type};
-use crate::lower::call::{Call, Place, Work};
+use crate::lower::call::{Call, Lead, Place, Work};
 use constants::Map;
 
 /// With this many units in a patch, starting one takes under a cycle for each.
@@ -127,13 +127,13 @@ impl Family for Helium<'_> {
         }
     }
 
-    fn lead(&self, plan: &Plan) -> usize {
+    fn lead(&self, plan: &Plan) -> Lead {
         let (route, output, size) = (plan.route(), plan.output(), self.spec.pool_size());
         let piece = |patch| {
             let (y, x) = route.origin(patch);
             let end = ((y + plan.patch.0 - 1) * output.width + x + plan.patch.1) * output.channels;
             Piece::new(plan.geometry.input, plan.geometry.window, (y * size, x * size), end)
         };
-        lead((0..plan.patches()).map(piece), reads_first(plan))
+        lead((0..plan.patches()).map(piece), reads_first(plan)).into()
     }
 }

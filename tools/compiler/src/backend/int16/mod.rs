@@ -9,7 +9,7 @@ use thumbnet::window::{Convolution, Shape};
 use super::family::{Family, Packed, lower_with};
 use super::overlap::lead_by_pixels;
 use super::{Goal, Target};
-use crate::lower::call::{Call, Lowered, Place};
+use crate::lower::call::{Call, Lead, Lowered, Place};
 use crate::lower::spell::spell;
 use matrix::{priced, reach};
 
@@ -246,11 +246,12 @@ impl Family for Int16<'_> {
         Packed { cycles: Some(call.expense().cycles as u64), call, kernel, scratch_bytes }
     }
 
-    fn lead(&self, plan: &Plan) -> usize {
+    fn lead(&self, plan: &Plan) -> Lead {
         let geometry = &self.layer.geometry;
         let [input, output] = [geometry.input, geometry.output()].map(in_bytes);
         // A second lane writes a pixel ahead.
-        lead_by_pixels(input, geometry.window, output, 1) + (plan.lanes() - 1) * output.channels
+        let ahead = (plan.lanes() - 1) * output.channels;
+        (lead_by_pixels(input, geometry.window, output, 1) + ahead).into()
     }
 }
 

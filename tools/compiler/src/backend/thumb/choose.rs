@@ -26,7 +26,12 @@ const DEAR_RAM_WORTH_THE_TIME: f32 = 10_000.0;
 /// The cycles of a plan, with its code at their price.
 pub fn price(plan: &Plan, backend: Backend, budget: &Budget) -> f32 {
     let estimate = Estimate { plan, backend };
-    budget.turns as f32 * estimate.cycles() + budget.cycles_per_byte * estimate.code_bytes()
+    // A wide tile gains only a little from wider weights, so it has to pay for them.
+    let widens = plan.tile.method == Method::Wide && plan.tile.is_prescaled();
+    let bytes = estimate.code_bytes() + if widens { plan.geometry.weights() as f32 } else { 0.0 };
+    // A rolling tile has several times the code of the others, and would lose if each twin paid.
+    let payers = if plan.tile.method.rolls() { budget.twins } else { 1 };
+    budget.turns as f32 * estimate.cycles() + budget.cycles_per_byte * bytes / payers as f32
 }
 
 /// The same layer as one row of pixels, where it can be seen that way, because tiles and runs
@@ -51,8 +56,14 @@ pub fn flatten(geometry: Convolution) -> Convolution {
 
 /// The core's tiles, each with the largest block that it and the layer allow.
 pub fn tiles(backend: Backend, maps: usize) -> impl Iterator<Item = Tile> {
-    let methods =
-        [Method::Direct, Method::Wide, Method::Slide, Method::SlideDown, Method::Winograd];
+    let methods = [
+        Method::Direct,
+        Method::Wide,
+        Method::Slide,
+        Method::SlideDown,
+        Method::Winograd,
+        Method::Roll,
+    ];
     let packings = [Packing::Pairs, Packing::LongPairs, Packing::Bytes, Packing::Halfwords];
     let kinds = methods.into_iter().flat_map(move |m| packings.map(|packing| (m, packing)));
     kinds.flat_map(move |(method, packing)| {
@@ -80,16 +91,19 @@ pub fn with_best_patch(
     spare: usize,
 ) -> Option<Plan> {
     let (units, (height, width)) = (plan.units(), plan.tile.size());
-    let strips = (1..=MOST_TILES).map(|tiles| tiles * width).filter(|&strip| strip < units.width);
+    // A rolling tile has no entries in the table, and its patches span the layer.
+    let rolls = plan.tile.method.rolls();
+    let strips = (1..=MOST_TILES).map(|tiles| tiles * width);
+    let strips = strips.filter(|&strip| strip < units.width && !rolls);
     let plans = [units.width].into_iter().chain(strips).flat_map(|columns| {
         let most_rows = (MOST_TILES * height * width / columns).max(2 * height);
-        let rows = 1..=units.height.min(most_rows);
+        let rows = 1..=if rolls { units.height } else { units.height.min(most_rows) };
         rows.map(move |rows| Plan { patch: Patch { rows, columns }, ..plan })
     });
     let cycles = |plan: &Plan| Estimate { plan, backend }.cycles();
     let fits = |plan: &Plan| {
         plan.check(backend)
-            && plan.tiles() <= 2 * MOST_TILES
+            && (rolls || plan.tiles() <= 2 * MOST_TILES)
             && budget.allows_row(|| cycles(plan) / plan.patches() as f32)
     };
     let modest = if budget.saves_ram { 0 } else { MODEST_SCRATCH };
@@ -105,6 +119,9 @@ pub fn ram_penalty(plan: &Plan, spare: usize, modest: usize) -> f32 {
     // steps back reads old input again.
     let ahead = if plan.across().count() > 1 { rows - 1 } else { 0 };
     let lead = (ahead + plan.down().count() * rows - units.height) * units.width * units.channels;
+    // A rolling tile reads the rows of its patch again for each map that shares them.
+    let rereads = plan.tile.method.rolls() && plan.group_maps() > 1 && !plan.pool;
+    let lead = lead + usize::from(rereads) * rows * plan.window().rows.stride * plan.source_row();
     let scratch = plan.layout().scratch.saturating_sub(spare);
     let dear = if modest == 0 { scratch + lead } else { scratch.saturating_sub(modest) };
     let dear = dear + plan.table_words();

@@ -5,21 +5,23 @@
 use thumbnet::step::Backend;
 use thumbnet::step::thumb::plan::{Method, Packing, Plan};
 
+use super::roll;
+
 /// Cycles for each pass of a loop: its counter, pointers and branch.
-const PASS: f32 = 9.0;
+pub const PASS: f32 = 9.0;
 
 /// Code that is unrolled in part: the copies of its body, and the passes that its loops make.
 #[derive(Clone, Copy)]
-struct Unrolled {
-    copies: usize,
-    passes: usize,
+pub struct Unrolled {
+    pub copies: usize,
+    pub passes: usize,
 }
 
 impl Unrolled {
-    const ONCE: Self = Self { copies: 1, passes: 0 };
+    pub const ONCE: Self = Self { copies: 1, passes: 0 };
 
     /// As the tiles' `repeat` macro does it.
-    fn repeat(self, count: usize, unroll: usize) -> Self {
+    pub fn repeat(self, count: usize, unroll: usize) -> Self {
         let unroll = unroll.max(1);
         let (copies, passes) =
             if count < 2 * unroll { (count, 0) } else { (unroll + count % unroll, count / unroll) };
@@ -48,19 +50,25 @@ impl Estimate<'_> {
     /// The whole layer.
     pub fn cycles(&self) -> f32 {
         let plan = self.plan;
+        let units = plan.patch.rows * plan.patch.columns * plan.geometry.maps;
+        let pool = if plan.pool { 200.0 + units as f32 } else { 0.0 };
+        if plan.tile.method.rolls() {
+            return plan.patches() as f32 * (80.0 + pool) + roll::Estimate::new(plan).cycles();
+        }
         let (maps, block) = (plan.group_maps(), plan.tile.block);
         let group = self.gather()
             + (maps / block) as f32 * self.block(block)
             + if maps % block > 0 { self.block(maps % block) } else { 0.0 };
         let tile =
             22.0 + plan.geometry.groups as f32 * (group + PASS / plan.group_unroll() as f32 - 5.0);
-        let units = plan.patch.rows * plan.patch.columns * plan.geometry.maps;
-        let pool = if plan.pool { 200.0 + units as f32 } else { 0.0 };
         plan.patches() as f32 * (60.0 + self.stage() + plan.tiles() as f32 * tile + pool)
     }
 
     /// The size of a whole block's multiplications.
     pub fn loop_bytes(&self) -> f32 {
+        if self.plan.tile.method.rolls() {
+            return roll::Estimate::new(self.plan).loop_bytes();
+        }
         let (Unrolled { copies, passes }, plan) = (self.unrolled(), self.plan);
         // What is left over after a long loop hardly disturbs the cache.
         let is_long = plan.geometry.filter_len() == plan.run() && passes >= 8;
@@ -70,6 +78,9 @@ impl Estimate<'_> {
 
     /// The size of the code that differs from one plan to another.
     pub fn code_bytes(&self) -> f32 {
+        if self.plan.tile.method.rolls() {
+            return roll::Estimate::new(self.plan).code_bytes();
+        }
         let (tile, last) = (self.plan.tile, self.plan.group_maps() % self.plan.tile.block);
         let block = |maps: usize| {
             let multiply = self.unrolled().copies as f32 * self.step(maps);
@@ -92,10 +103,12 @@ impl Estimate<'_> {
 
     /// Rounding and storing one unit.
     fn per_unit(&self) -> f32 {
+        let rounding = self.plan.rounding;
+        let more = 2.0 * (f32::from(rounding.negatives) + f32::from(rounding.shift == 0));
         match (self.backend, self.plan.tile.method) {
-            (Backend::Dsp, Method::Winograd) => 14.0,
-            (Backend::Dsp, _) if self.plan.tile.is_prescaled() => 3.0,
-            (Backend::Dsp, _) => 4.5,
+            (Backend::Dsp, Method::Winograd) => 14.0 + more,
+            (Backend::Dsp, _) if self.plan.tile.is_prescaled() => 3.0 + more,
+            (Backend::Dsp, _) => 4.5 + more,
             (Backend::Armv7m, _) => 11.0,
             _ => 30.0,
         }
@@ -104,7 +117,7 @@ impl Estimate<'_> {
     fn unrolled(&self) -> Unrolled {
         let (plan, unroll) = (self.plan, self.plan.tile.unroll);
         match (plan.tile.method, plan.tile.packing) {
-            (Method::Slide | Method::SlideDown, _) => {
+            (Method::Slide | Method::SlideDown | Method::Roll, _) => {
                 Unrolled::ONCE.repeat(plan.window().rows.size, unroll)
             }
             (Method::Direct, _) => Unrolled::window(plan, unroll),
@@ -118,7 +131,7 @@ impl Estimate<'_> {
         let (plan, tile) = (self.plan, self.plan.tile);
         let rows = plan.window().rows.size;
         let steps = match (tile.method, tile.packing) {
-            (Method::Slide | Method::SlideDown, _) => rows as f32,
+            (Method::Slide | Method::SlideDown | Method::Roll, _) => rows as f32,
             (Method::Winograd, _) => 6.0 * plan.run() as f32 / 4.0,
             (Method::Wide, Packing::Bytes) => plan.geometry.filter_len() as f32 / 4.0,
             (Method::Wide, _) => plan.pairs() as f32 / 2.0,
@@ -158,7 +171,9 @@ impl Estimate<'_> {
         let load = if self.plan.reads_aligned_words() { 1.0 } else { 2.25 };
         match (self.backend, tile.method) {
             (_, Method::Slide | Method::SlideDown) => self.slide_row(),
-            (_, Method::Winograd) => 2.0 * (words + 6.0 + 4.0 * maps),
+            (_, Method::Winograd | Method::Wide) if tile.lanes == 4 => {
+                2.0 * (words + 6.0 + 4.0 * maps)
+            }
             (Backend::Dsp, Method::Wide) => 2.0 * (lanes + 1.0 + maps + lanes * maps),
             (Backend::Dsp, Method::Direct) => {
                 2.0 * maps + (words / 3.0).floor() + lanes * (load + 3.0 + 2.0 * maps)
@@ -201,7 +216,7 @@ impl Estimate<'_> {
     fn gather(&self) -> f32 {
         let (plan, aligned) = (self.plan, self.plan.reads_aligned_words());
         let quad = match (plan.tile.method, self.backend, plan.tile.packing) {
-            (Method::Direct | Method::Slide | Method::SlideDown, ..) => return 0.0,
+            (Method::Direct | Method::Slide | Method::SlideDown | Method::Roll, ..) => return 0.0,
             (Method::Winograd, ..) => return 21.0 * (3 * plan.lane_step() + plan.run()) as f32,
             (_, Backend::Dsp, _) => 6.0 + f32::from(!aligned),
             (_, Backend::Armv7m, _) => 10.0 + f32::from(!aligned),

@@ -4,6 +4,7 @@ mod choose;
 mod cost;
 mod crop;
 mod overlap;
+mod roll;
 mod rounding;
 mod source;
 mod stream;
@@ -15,7 +16,7 @@ use thumbnet::step::thumb::plan::{Method, Packing, Patch, Plan, Tile};
 use super::budget::Budget;
 use super::expense::Expense;
 use super::family::{Family, Packed};
-use crate::lower::call::{Call, Place, Work};
+use crate::lower::call::{Call, Lead, Place, Work};
 pub use choose::flatten;
 pub use crop::crop;
 use rounding::Maps;
@@ -136,13 +137,14 @@ impl Family for Thumb<'_> {
                 Method::Direct => "direct",
                 Method::Slide | Method::SlideDown => "slide",
                 Method::Winograd => "winograd",
+                Method::Roll => "roll",
             },
             scratch_bytes: plan.layout().scratch,
             cycles: Some(estimate.cycles() as u64),
         }
     }
 
-    fn lead(&self, plan: &Plan) -> usize {
+    fn lead(&self, plan: &Plan) -> Lead {
         overlap::tiled(plan)
     }
 }

@@ -63,7 +63,7 @@ impl Maps {
     pub fn form(&self, tile: &Tile, backend: Backend) -> Option<Rounding> {
         let negatives = self.spec.min < self.spec.output_zero_point
             && self.maps.iter().any(|map| matches!(map, Map::Scaled { can_be_negative: true, .. }));
-        let uniform = self.uniform && tile.lanes == 1;
+        let uniform = self.uniform && tile.lanes == 1 && !tile.method.rolls();
         // Layers with equal shifts can share their code, so all start from the same one.
         let shifts = (1..=12).rev().chain(13..=22).chain([0]);
         shifts.map(|shift| Rounding { shift, negatives, uniform }).find(|form| {
@@ -109,6 +109,10 @@ impl Maps {
         }
         // A weight times 2^8 still fits in a halfword.
         if tile.is_prescaled() && left > 8 {
+            return None;
+        }
+        // A rolling tile has no register for the zero point, which must fit in the addend.
+        if tile.method.rolls() && shift > 22 {
             return None;
         }
         let first_shift = match is_odd_of_pair && !form.uniform {

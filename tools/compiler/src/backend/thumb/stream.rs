@@ -67,6 +67,9 @@ impl Packer<'_> {
 
     fn push_block(&self, words: &mut Vec<u32>, pixel: usize, maps: Range<usize>) {
         let Plan { tile, rounding, geometry, .. } = self.plan;
+        if tile.method.rolls() {
+            return self.push_rolling(words, maps.start);
+        }
         let filters: Vec<_> = maps.clone().map(|map| self.filter(pixel, map)).collect();
         let biases = self.biases(pixel, maps.clone());
         let round = |map| self.maps.words(map, rounding, tile, self.backend);
@@ -82,9 +85,7 @@ impl Packer<'_> {
             words.extend(biases);
         }
         match (tile.method, tile.packing) {
-            (Method::Slide | Method::SlideDown, _) => {
-                self.push_rows(words, &filters[0], self.prescale(maps.start));
-            }
+            (Method::Slide | Method::SlideDown, _) => self.push_rows(words, &filters[0]),
             (_, Packing::Bytes) => {
                 for input in 0..geometry.filter_len() {
                     let word = |four: &[Vec<i32>]| bytes(four.iter().map(|w| w[input] + 128));
@@ -96,10 +97,11 @@ impl Packer<'_> {
         words.extend(maps.take(if rounding.uniform { 1 } else { tile.block }).flat_map(round));
     }
 
-    fn filter(&self, pixel: usize, map: usize) -> Vec<i32> {
+    /// A unit's weights, with any prescaling.
+    pub(super) fn filter(&self, pixel: usize, map: usize) -> Vec<i32> {
         let weights = bounds::filter(self.layer, pixel * self.plan.geometry.maps + map);
-        let is_live = !self.maps.is_constant(map);
-        weights.iter().map(|&weight| if is_live { weight.into() } else { 0 }).collect()
+        let gain = if self.maps.is_constant(map) { 0 } else { 1 << self.prescale(map) };
+        weights.iter().map(|&weight| gain * i32::from(weight)).collect()
     }
 
     /// What the sums of a block start from. Tiles multiply stored values, so the zero point's
@@ -117,14 +119,13 @@ impl Packer<'_> {
             }
             let unit = pixel * all_maps + map;
             let total: i32 = bounds::filter(self.layer, unit).iter().map(|&w| i32::from(w)).sum();
-            self.layer.bias[unit % self.layer.bias.len()].wrapping_sub(zero.wrapping_mul(total))
-                as u32
+            let bias = self.layer.bias[unit % self.layer.bias.len()];
+            (bias.wrapping_sub(zero.wrapping_mul(total)) as u32) << self.prescale(map)
         };
-        let first = maps.start;
         let mut biases: Vec<u32> = maps.map(bias).collect();
         let plus_256_times = |low: u32, high: u32| low.wrapping_add(high << 8);
         match (self.backend, tile.method, tile.packing) {
-            (_, Method::Slide | Method::SlideDown, _) => biases[0] <<= self.prescale(first),
+            (_, Method::Slide | Method::SlideDown, _) => {}
             (_, Method::Winograd, _) => biases.iter_mut().for_each(|bias| *bias <<= 3),
             (Backend::Armv7m, ..) => biases.iter_mut().for_each(|bias| *bias = *bias << 2 | 3),
             (Backend::Dsp, _, Packing::Pairs) => {
@@ -145,7 +146,7 @@ impl Packer<'_> {
     }
 
     /// The left shift that a map's weights and biases carry.
-    fn prescale(&self, map: usize) -> u32 {
+    pub(super) fn prescale(&self, map: usize) -> u32 {
         let Plan { tile, rounding, .. } = self.plan;
         if tile.is_prescaled() {
             self.maps.words(map, rounding, tile, self.backend)[0] & 0xff
@@ -155,7 +156,7 @@ impl Packer<'_> {
     }
 
     /// A sliding tile reads each row of its window a channel at a time.
-    fn push_rows(&self, words: &mut Vec<u32>, filter: &[i32], prescale: u32) {
+    fn push_rows(&self, words: &mut Vec<u32>, filter: &[i32]) {
         let (plan, window) = (self.plan, self.plan.window());
         let channels = plan.geometry.group_channels();
         let (row_step, tap_step) = match plan.tile.method {
@@ -165,7 +166,7 @@ impl Packer<'_> {
         let lines = (0..window.rows.size * channels).map(|line| -> Vec<i32> {
             let (row, channel) = (line / channels, line % channels);
             let weight = |tap| filter[(row * row_step + tap * tap_step) * channels + channel];
-            (0..window.columns.size).map(|tap| weight(tap) << prescale).collect()
+            (0..window.columns.size).map(weight).collect()
         });
         if plan.tile.is_prescaled() {
             for line in lines {
