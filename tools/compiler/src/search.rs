@@ -22,8 +22,8 @@ use crate::program::{LayerRows, Program};
 use crate::signal::Listening;
 use crate::{Error, Model, Result};
 
-/// With no limit on flash, speed may multiply the least that a model takes by this.
-const FLASH_FOR_SPEED: usize = 2;
+/// With no limit on flash, speed may take this many percent of the least that a model takes.
+const FLASH_FOR_SPEED: usize = 190;
 /// Or it may take this much, if that is more.
 const FREE_FLASH: usize = 40 << 10;
 /// With no limit on RAM, a stream may be this many times slower than the fastest to save some.
@@ -266,8 +266,10 @@ impl<'a> Search<'a> {
             return Ok(fastest);
         }
         let mut best = lower(Thrift::MOST)?;
-        let limit =
-            self.options.flash.unwrap_or(FREE_FLASH.max(FLASH_FOR_SPEED * best.flash_bytes()));
+        let limit = self
+            .options
+            .flash
+            .unwrap_or(FREE_FLASH.max(best.flash_bytes() * FLASH_FOR_SPEED / 100));
         if fastest.flash_bytes() <= limit.max(best.flash_bytes()) {
             return Ok(fastest);
         }
