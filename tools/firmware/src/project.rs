@@ -153,10 +153,7 @@ fn main_with(program: &Program) -> String {
                 print(&mut board.serial, listener.stream().output()).ok();
             }";
         let template = include_str!("../template/with_listener.rs");
-        return match listening.has_events() {
-            true => template.replace("REPORT", event).replace("Read}", "Read, Write}"),
-            false => template.replace("REPORT", answer),
-        };
+        return template.replace("REPORT", if listening.has_events() { event } else { answer });
     }
     if program.stream().is_some() {
         let value = program.inputs()[0].element.rust_type();

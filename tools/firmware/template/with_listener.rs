@@ -8,7 +8,7 @@ mod print;
 
 use print::print;
 use static_cell::ConstStaticCell;
-use thumbnet_board::{OutputPin, Read};
+use thumbnet_board::{OutputPin, Read, Write};
 
 thumbnet::include_model!("model");
 
@@ -18,6 +18,7 @@ static LISTENER: ConstStaticCell<model::Listener> = ConstStaticCell::new(model::
 fn main() -> ! {
     let mut board = board::init();
     let listener = LISTENER.take();
+    board.serial.write_all(b"listening\r\n").ok();
     loop {
         // Read your sensor here. Any number of samples will do, as DMA hands them over.
         let mut bytes = [0; 2];
