@@ -184,7 +184,7 @@ fn m4_kernels_are_exact() {
 #[ignore = "needs QEMU and the thumb targets"]
 fn m55_kernels_are_exact() {
     // The DSP kernels take local layers, and those that would leave most of a vector empty.
-    let dsp = ["direct", "slide", "wide"];
+    let dsp = ["direct", "roll", "slide", "wide"];
     let mut kernels = [&["channelwise", "gathered", "one-pixel", "two-pixel"][..], &dsp].concat();
     kernels.sort();
     sweep(Cpu::M55, &kernels);
