@@ -120,3 +120,16 @@ fn inspect_lists_the_models_own_nodes_whatever_a_listener_adds() {
             .eq(0..listed["layers"].as_array().unwrap().len() as u64)
     );
 }
+
+#[test]
+fn a_sensors_take_is_decided_on_even_if_it_ends_before_the_smoothing_is_full() {
+    let folder = folder();
+    let channels =
+        ["x", "y", "z"].map(|name| format!("{{ name = {name:?}, step = 0.01 }}")).join(", ");
+    let settings = format!("[sensor]\nchannels = [{channels}]\n[events]\nsmoothing = 8\npause = 4");
+    folder.write("front.toml", settings);
+    folder.run("attach model --front front.toml --out sensor");
+    folder.write("take.csv", "x,y,z\n0,1,9\n1,0,8\n");
+    let report = serde_json::from_str(&folder.run("listen sensor take.csv --json")).unwrap();
+    assert_eq!(events(&report), [(4, "high")]);
+}

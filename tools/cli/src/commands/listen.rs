@@ -1,6 +1,5 @@
 //! `thumbnet listen`.
 
-use std::iter;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
@@ -8,9 +7,9 @@ use anyhow::{Context, Result, ensure};
 use serde_json::json;
 use thumbnet::signal::Event;
 use thumbnet_build::compile::Options;
-use thumbnet_build::signal::{Front, Listener};
+use thumbnet_build::signal::{Front, Listener, Listening};
 use thumbnet_build::{Model, Task};
-use thumbnet_data::{EventMarks, Label, Recording};
+use thumbnet_data::{EventMarks, Label, Recording, Take};
 use thumbnet_firmware::Cpu;
 
 use super::inspect::printable;
@@ -105,55 +104,65 @@ pub fn run(args: Args) -> Result<()> {
 
 fn hear(args: &Args, model: &Model, mut listener: Listener) -> Result<Hearing> {
     let listening = listener.listening().clone();
-    let (front, [first, hop]) = (&listening.front, listening.readings());
-    let options = thumbnet_data::Options { channel: args.channel, ..Default::default() };
-    let mut recording = Recording::open(&args.recording, front, &options)?;
-
-    // A microphone does not stop, so silence follows sound until its last word has been decided.
-    // Silence also leads a single take, which the first window would otherwise start within.
-    let (delay, mut start) = (listening.delay, Vec::new());
-    let [lead, tail] = match front {
-        Front::Audio(audio) => {
-            let short = (2 * first).max(TAKE_SECONDS * audio.rate as usize);
-            while let Some(block) = (start.len() < short).then(|| recording.next()).flatten() {
-                start.extend(block?);
-            }
-            [if start.len() < short { delay.next_multiple_of(hop) } else { 0 }, delay]
-        }
-        Front::Sensor(_) => [0, 0],
-    };
-    let mut samples = 0;
-    let counted = iter::once(Ok(start))
-        .chain(recording)
-        .inspect(|block| samples += block.as_ref().map_or(0, Vec::len));
-    let blocks = iter::once(Ok(vec![0; lead])).chain(counted).chain([Ok(vec![0; tail])]);
-
     // Each event, with the readings that led to it.
     let mut events = Vec::new();
-    match args.cpu {
+    let [lead, readings] = match args.cpu {
         Some(cpu) => {
-            let samples = blocks.collect::<Result<Vec<_>>>()?.concat();
+            let (mut samples, [first, hop]) = (Vec::new(), listening.readings());
+            let extent = play(args, &listening, |block| samples.extend_from_slice(block))?;
             let answers = thumbnet_firmware::listen(model, cpu, Options::new(), &samples)
                 .with_context(|| args.model.display().to_string())?;
-            events.extend(
-                (first..).step_by(hop).zip(answers).filter_map(|(at, event)| Some((at, event?))),
-            );
+            let answers = (first..).step_by(hop).zip(answers);
+            events.extend(answers.filter_map(|(at, event)| Some((at, event?))));
+            extent
         }
-        None => {
-            for block in blocks {
-                listener.push(&block?, |heard| {
-                    events.extend(heard.event.map(|event| (heard.samples as usize, event)))
-                });
-            }
-        }
-    }
-    let readings = samples / front.channels();
-    ensure!(
-        lead + readings + tail >= first,
-        "{}: it has {readings} readings, and the first answer needs {first}",
-        args.recording.display()
-    );
-    let time = |readings: usize| readings as f64 / f64::from(front.rate().unwrap_or(1.0));
+        None => play(args, &listening, |block| {
+            listener.push(block, |heard| {
+                events.extend(heard.event.map(|event| (heard.samples as usize, event)))
+            });
+        })?,
+    };
+    let time = |readings: usize| readings as f64 / f64::from(listening.front.rate().unwrap_or(1.0));
     let timed = |(at, event): (usize, Event)| (time(at.saturating_sub(lead).min(readings)), event);
     Ok(Hearing { events: events.into_iter().map(timed).collect(), length: time(readings) })
+}
+
+/// Gives `feed` the recording, padded so that all of it is decided on. Returns the readings that
+/// were put ahead of it, and its own.
+fn play(args: &Args, listening: &Listening, mut feed: impl FnMut(&[i16])) -> Result<[usize; 2]> {
+    let (Listening { front, delay, .. }, [first, hop]) = (listening, listening.readings());
+    let options = thumbnet_data::Options { channel: args.channel, ..Default::default() };
+    let mut recording = Recording::open(&args.recording, front, &options)?;
+    let short = match front {
+        Front::Audio(audio) => (2 * first).max(TAKE_SECONDS * audio.rate as usize),
+        Front::Sensor(_) => *delay,
+    };
+    let mut take = Take { file: String::new(), offset: 0, group: None, samples: Vec::new() };
+    while let Some(block) = (take.length(front) < short).then(|| recording.next()).flatten() {
+        take.samples.extend(block?);
+    }
+    let mut readings = take.length(front);
+    let least = if let Front::Audio(_) = front { 1 } else { first };
+    let path = args.recording.display();
+    ensure!(readings >= least, "{path}: it has {readings} readings, and an answer needs {least}");
+
+    // A microphone does not stop, so silence follows sound. It also leads a single take, which the
+    // first window would otherwise start within. A sensor's take must last until the first decision.
+    let [lead, tail] = match front {
+        Front::Audio(_) if readings < short => [delay.next_multiple_of(hop), *delay],
+        Front::Audio(_) => [0, *delay],
+        Front::Sensor(_) => [0, delay.saturating_sub(readings)],
+    };
+    feed(&take.stretch(front, -(lead as isize), lead + readings));
+    for block in recording {
+        let block = block?;
+        feed(&block);
+        readings += block.len() / front.channels();
+        if !block.is_empty() {
+            take.samples = block;
+        }
+    }
+    let end = take.length(front) * front.channels();
+    feed(&take.stretch(front, 0, take.length(front) + tail)[end..]);
+    Ok([lead, readings])
 }
